@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.25)
+project(sixfold VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SIXFOLD_BUILD_TESTS "Build the tests" ON)
+option(SIXFOLD_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Rust.cmake)
+include(cmake/Layer.cmake)
+
+# Lowest level first; docs/architecture.md has the table.
+add_subdirectory(src/base)
+add_subdirectory(src/quant)
+add_subdirectory(src/graph)
+add_subdirectory(src/checkpoint)
+add_subdirectory(src/bundle)
+add_subdirectory(src/nn)
+add_subdirectory(src/backend)
+add_subdirectory(src/models)
+add_subdirectory(src/backends/reference)
+add_subdirectory(src/runtime)
+add_subdirectory(src/compiler)
+
+if(SIXFOLD_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

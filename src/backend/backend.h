@@ -1,0 +1,45 @@
+#pragma once
+
+// Each back end offers two functions, and the compiler and the runtime each have one table of them:
+//
+//   CompiledStage compile(const StageSource& source, const Path& folder, const Observer& observer);
+//   std::unique_ptr<Stage> load(const StoredStage& stage, const LoadOptions& options);
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "backend/stage.h"
+#include "bundle/bundle.h"
+#include "graph/graph.h"
+#include "quant/weights.h"
+
+namespace sixfold {
+
+struct StageSource {
+  std::string name;  // "decoder". The stage's files start with it.
+  const Graph& graph;
+  const Weights& weights;
+  int64_t context = 0;
+};
+
+struct CompiledStage {
+  Json description;  // Whatever load() needs besides the files. It goes into the manifest.
+  // What the loaded stage takes with one session at full context: weights, state and scratch.
+  uint64_t memory_bytes = 0;
+  // One object for each graph, for `inspect`: `name`, `rows` and `context`, and what else is of interest.
+  Json::Array graphs;
+};
+
+struct StoredStage {
+  const Bundle& bundle;  // Only needed during load().
+  JsonField description;
+  int64_t context = 0;  // At most the one that it was compiled for.
+};
+
+struct LoadOptions {
+  int threads = 0;  // 0 for one on each core.
+  Path qnn_folder;  // Empty for the usual places.
+};
+
+}  // namespace sixfold

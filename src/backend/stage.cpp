@@ -1,0 +1,58 @@
+#include "backend/stage.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace sixfold {
+
+void Session::commit(int64_t rows) {
+  ensure(rows >= 0 && rows <= stepped_rows_, "commit takes no more rows than the latest step ran");
+  if (rows > 0) keep(rows);
+  position_ += rows;
+  stepped_rows_ = 0;
+}
+
+Snapshot Session::snapshot() {
+  const std::span<std::byte> bytes = windows();
+  return {position_, {bytes.begin(), bytes.end()}};
+}
+
+void Session::restore(const Snapshot& snapshot) {
+  ensure(snapshot.position <= position_ && snapshot.windows.size() == windows().size(),
+         "a snapshot can only take its own session back");
+  std::ranges::copy(snapshot.windows, windows().begin());
+  position_ = snapshot.position;
+  stepped_rows_ = 0;
+}
+
+bool Session::can_rewind_to(int64_t position) {
+  return position == 0 || position == position_ ||
+         (position > 0 && position < position_ && windows().empty());
+}
+
+void Session::rewind_to(int64_t position) {
+  ensure(can_rewind_to(position), "this session needs a snapshot to go back there");
+  if (position == 0) std::ranges::fill(windows(), std::byte{0});
+  position_ = position;
+  stepped_rows_ = 0;
+}
+
+void Stage::step(std::span<const Span> spans, Inputs inputs, Outputs outputs) {
+  ensure(!spans.empty() && std::ssize(spans) <= max_sessions(),
+         "a call holds from one session to max_sessions()");
+  for (const Span& span : spans) {
+    ensure(span.rows > 0 && span.session->position() + span.rows <= context_, "a span must fit the context");
+    span.session->stepped_rows_ = 0;
+  }
+  run(spans, inputs, outputs);
+  for (const Span& span : spans) span.session->stepped_rows_ = span.rows;
+}
+
+void slide_window(std::span<std::byte> window, std::span<const std::byte> incoming) {
+  const size_t fresh = std::min(window.size(), incoming.size());
+  std::ranges::copy(window.subspan(fresh), window.begin());
+  std::ranges::copy(incoming.last(fresh), window.last(fresh).begin());
+}
+
+}  // namespace sixfold

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+namespace sixfold {
+
+// Which rows of a span need their outputs.
+enum class Wanted : uint8_t { none, last, all };
+
+// What a session needs to go back to an earlier position. A cache is only cut short, so it is not copied: the
+// snapshot holds until the session goes back further than it.
+struct Snapshot {
+  int64_t position = 0;
+  std::vector<std::byte> windows;
+};
+
+// One sequence's state in a stage. It must not outlive that stage.
+class Session {
+ public:
+  Session() = default;
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  virtual ~Session() = default;
+
+  int64_t position() const { return position_; }  // The rows committed so far.
+
+  // Keeps the first `rows` rows of this session's latest step, and forgets the rest.
+  void commit(int64_t rows);
+
+  Snapshot snapshot();
+  void restore(const Snapshot& snapshot);
+  // Goes back without a snapshot. Any session can go to 0; one with no window state can go anywhere.
+  bool can_rewind_to(int64_t position);
+  void rewind_to(int64_t position);
+
+ protected:
+  // Moves the first `rows` rows of the latest step into the state, from position() on.
+  virtual void keep(int64_t rows) = 0;
+  // All the state that is not indexed by position. It is all zero bytes at the start.
+  virtual std::span<std::byte> windows() = 0;
+
+ private:
+  friend class Stage;
+  int64_t position_ = 0;
+  int64_t stepped_rows_ = 0;
+};
+
+// Consecutive rows of one session, from its position on.
+struct Span {
+  Session* session = nullptr;
+  int64_t rows = 0;
+  Wanted wanted = Wanted::last;
+
+  int64_t wanted_rows() const { return wanted == Wanted::all ? rows : wanted == Wanted::last ? 1 : 0; }
+};
+
+// One array for each of the graph's inputs or outputs, in its order. The spans' rows lie one after another.
+using Inputs = std::span<const std::span<const float>>;
+using Outputs = std::span<const std::span<float>>;
+
+// One graph of a model, loaded on a device. One thread at a time may use a stage and its sessions.
+class Stage {
+ public:
+  explicit Stage(int64_t context) : context_(context) {}
+  Stage(const Stage&) = delete;
+  Stage& operator=(const Stage&) = delete;
+  virtual ~Stage() = default;
+
+  int64_t context() const { return context_; }  // The most rows that a session holds.
+  virtual int max_sessions() const = 0;         // In one call.
+  virtual std::unique_ptr<Session> new_session() = 0;
+
+  // How many rows the next call should take, when `remaining` rows follow `position` and `wanted` applies to
+  // them as a whole. At least 1. The spans of a shared call may add up to as many.
+  virtual int64_t next_rows(int64_t position, int64_t remaining, Wanted wanted) const = 0;
+
+  // Runs the spans, each of a different session. It changes no committed state, even if it throws.
+  void step(std::span<const Span> spans, Inputs inputs, Outputs outputs);
+
+ protected:
+  virtual void run(std::span<const Span> spans, Inputs inputs, Outputs outputs) = 0;
+
+ private:
+  int64_t context_;
+};
+
+// Slides a window of rows, oldest first, past the rows of `incoming`. Both hold whole rows of one width.
+void slide_window(std::span<std::byte> window, std::span<const std::byte> incoming);
+
+}  // namespace sixfold

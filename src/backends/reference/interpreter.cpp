@@ -1,0 +1,71 @@
+#include "backends/reference/interpreter.h"
+
+#include <algorithm>
+
+namespace sixfold::reference {
+
+WeightAccess WeightAccess::rounding(const Weights& weights) {
+  return {.with_matrix = [&weights](const Node& weight,
+                                    const UseMatrix& use) { use(weights.matrix(weight.name).view()); },
+          .floats = [&weights](const Node& weight) { return weights.floats(weight.name); }};
+}
+
+Interpreter::Interpreter(Graph graph, WeightAccess weights, ThreadPool& pool)
+    : graph_(std::move(graph)),
+      weights_(std::move(weights)),
+      pool_(pool),
+      last_uses_(find_last_uses(graph_)),
+      parameters_(graph_.size()) {
+  const std::vector<bool> matrices = find_matrices(graph_);
+  for (NodeId id = 0; id < graph_.size(); ++id) {
+    const Node& node = graph_[id];
+    if (node.op == Op::constant) parameters_[id] = {fixed_dims(node.shape), node.data};
+    if (node.op == Op::weight && !matrices[id])
+      parameters_[id] = {fixed_dims(node.shape), weights_.floats(node)};
+  }
+}
+
+std::vector<Tensor> Interpreter::run(const Call& call) const {
+  std::vector<Tensor> values(graph_.size());
+  const auto value_of = [&](NodeId id) {
+    return parameters_[id].data.empty() ? &values[id] : &parameters_[id];
+  };
+  for (NodeId id = 0; id < graph_.size(); ++id) {
+    const Node& node = graph_[id];
+    if (node.op == Op::weight || node.op == Op::constant) continue;
+    Dims dims;
+    for (const Dim& dim : node.shape)
+      dims.push_back(dim.is_fixed() ? dim.size : dim.axis == tokens_axis ? call.tokens : call.wanted);
+    std::vector<const Tensor*> in;
+    for (const NodeId input : node.inputs) in.push_back(value_of(input));
+    values[id] = evaluate(id, std::move(dims), in, call);
+    for (const NodeId input : node.inputs)
+      if (last_uses_[input] == id) values[input] = {};
+  }
+  std::vector<Tensor> outputs;
+  for (const Output& output : graph_.outputs()) outputs.push_back(*value_of(output.node));
+  return outputs;
+}
+
+Tensor Interpreter::evaluate(NodeId id, Dims dims, std::span<const Tensor* const> in,
+                             const Call& call) const {
+  const Node& node = graph_[id];
+  Tensor out(std::move(dims));
+  if (out.data.empty()) return out;  // No row is wanted.
+  if (node.op == Op::input) {
+    const auto given = call.inputs.at(std::ranges::find(graph_.inputs(), id) - graph_.inputs().begin());
+    ensure(given.size() == out.data.size(), "an input has the wrong size");
+    std::ranges::copy(given, out.data.begin());
+  } else if (node.op == Op::linear) {
+    weights_.with_matrix(graph_[node.inputs[1]], [&](const MatrixView& matrix) {
+      linear(*in[0], matrix, in.size() > 2 ? in[2] : nullptr, out, pool_);
+    });
+  } else if (has_state(node.op) || node.op == Op::rope_table || node.op == Op::wanted_rows) {
+    call.session_op(id, in, out);
+  } else {
+    run_plain_op(node, in, out);
+  }
+  return out;
+}
+
+}  // namespace sixfold::reference

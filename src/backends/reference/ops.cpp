@@ -1,0 +1,207 @@
+#include "backends/reference/ops.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+#include <numeric>
+
+namespace sixfold::reference {
+namespace {
+
+// Separate partial sums let the compiler vectorise without changing the order of the additions.
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+[[gnu::target_clones("avx2", "default")]]
+#endif
+float dot(const float* a, const float* b, int64_t size) {
+  constexpr int64_t lanes = 32;
+  std::array<float, lanes> sums{};
+  int64_t i = 0;
+  for (; i + lanes <= size; i += lanes)
+    for (int64_t lane = 0; lane < lanes; ++lane) sums[lane] += a[i + lane] * b[i + lane];
+  for (int64_t half = lanes / 2; half >= 4; half /= 2)
+    for (int64_t lane = 0; lane < half; ++lane) sums[lane] += sums[half + lane];
+  float total = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  for (; i < size; ++i) total += a[i] * b[i];
+  return total;
+}
+
+float sigmoid(float x) { return 1 / (1 + std::exp(-x)); }
+
+void softmax(std::span<float> row) {
+  const float largest = std::ranges::max(row);
+  double total = 0;
+  for (float& value : row) total += value = std::exp(value - largest);
+  for (float& value : row) value = static_cast<float>(value / total);
+}
+
+Dims strides_of(const Dims& dims) {
+  Dims strides(dims.size(), 1);
+  for (size_t axis = dims.size() - 1; axis > 0; --axis) strides[axis - 1] = strides[axis] * dims[axis];
+  return strides;
+}
+
+// Reads `data` into the shape `dims`, stepping by `strides`. Slices, transposes and broadcasts are all this.
+std::vector<float> read_strided(const float* data, const Dims& dims, const Dims& strides) {
+  std::vector<float> out(element_count(dims));
+  const int64_t width = dims.back();
+  for (int64_t row = 0; row * width < std::ssize(out); ++row) {
+    int64_t offset = 0;
+    for (int64_t axis = std::ssize(dims) - 2, rest = row; axis >= 0; rest /= dims[axis--])
+      offset += rest % dims[axis] * strides[axis];
+    for (int64_t i = 0; i < width; ++i) out[row * width + i] = data[offset + i * strides.back()];
+  }
+  return out;
+}
+
+std::vector<float> broadcast(const Tensor& x, const Dims& dims) {
+  Dims own = x.dims;
+  own.insert(own.begin(), dims.size() - own.size(), 1);
+  Dims strides = strides_of(own);
+  for (size_t axis = 0; axis < own.size(); ++axis)
+    if (own[axis] == 1) strides[axis] = 0;
+  return read_strided(x.data.data(), dims, strides);
+}
+
+template <class Combine>
+void elementwise(const Tensor& a, const Tensor& b, Tensor& out, Combine combine) {
+  std::ranges::transform(broadcast(a, out.dims), broadcast(b, out.dims), out.data.begin(), combine);
+}
+
+void rms_norm(const Tensor& x, const Tensor& gain, double epsilon, Tensor& out) {
+  const int64_t width = x.dims.back();
+  for (int64_t start = 0; start < std::ssize(x.data); start += width) {
+    const float mean_square = dot(&x.data[start], &x.data[start], width) / static_cast<float>(width);
+    const float scale = 1 / std::sqrt(mean_square + static_cast<float>(epsilon));
+    for (int64_t i = 0; i < width; ++i) out.data[start + i] = x.data[start + i] * scale * gain.data[i];
+  }
+}
+
+void rope(const Tensor& x, const Tensor& table, Tensor& out) {
+  const int64_t heads = x.dims[1], half = x.dims[2] / 2;
+  for (int64_t head = 0; head < x.dims[0] * heads; ++head) {
+    const float* angles = &table.data[head / heads * 2 * half];
+    for (int64_t i = 0, at = head * 2 * half; i < half; ++i, ++at) {
+      const float cos = angles[i], sin = angles[half + i];
+      out.data[at] = x.data[at] * cos - x.data[at + half] * sin;
+      out.data[at + half] = x.data[at + half] * cos + x.data[at] * sin;
+    }
+  }
+}
+
+void matmul(const Tensor& a, const Tensor& b, bool transpose_b, Tensor& out) {
+  const int64_t inner = a.dims.back(), columns = out.dims.back(), rows = out.dims[out.dims.size() - 2];
+  const int64_t batches = std::ssize(out.data) / (rows * columns);
+  const std::vector<float> right =
+      transpose_b ? b.data
+                  : read_strided(b.data.data(), {batches, columns, inner}, {columns * inner, 1, columns});
+  for (int64_t row = 0; row < batches * rows; ++row)
+    for (int64_t column = 0; column < columns; ++column)
+      out.data[row * columns + column] =
+          dot(&a.data[row * inner], &right[(row / rows * columns + column) * inner], inner);
+}
+
+void concat(std::span<const Tensor* const> parts, int64_t axis, Tensor& out) {
+  const int64_t groups = element_count(std::span(out.dims).first(axis));
+  float* next = out.data.data();
+  for (int64_t group = 0; group < groups; ++group)
+    for (const Tensor* part : parts) {
+      const int64_t size = std::ssize(part->data) / groups;
+      next = std::copy_n(&part->data[group * size], size, next);
+    }
+}
+
+void transpose(const Tensor& x, const Dims& order, Tensor& out) {
+  const Dims own = strides_of(x.dims);
+  Dims strides;
+  for (const int64_t axis : order) strides.push_back(own[axis]);
+  out.data = read_strided(x.data.data(), out.dims, strides);
+}
+
+void slice(const Tensor& x, int64_t axis, int64_t start, Tensor& out) {
+  const Dims strides = strides_of(x.dims);
+  out.data = read_strided(&x.data[start * strides[axis]], out.dims, strides);
+}
+
+void gather(const Tensor& x, const Tensor& indices, Tensor& out) {
+  const int64_t width = x.dims[1];
+  for (int64_t i = 0; i < out.dims[0]; ++i) {
+    const auto row = static_cast<int64_t>(indices.data[i]);
+    ensure(row >= 0 && row < x.dims[0], "a gathered row is out of range");
+    std::copy_n(&x.data[row * width], width, &out.data[i * width]);
+  }
+}
+
+}  // namespace
+
+void run_plain_op(const Node& node, std::span<const Tensor* const> in, Tensor& out) {
+  const Tensor& x = *in[0];
+  switch (node.op) {
+    case Op::rope: rope(x, *in[1], out); break;
+    case Op::rms_norm: rms_norm(x, *in[1], node.number("epsilon"), out); break;
+    case Op::add: elementwise(x, *in[1], out, std::plus()); break;
+    case Op::subtract: elementwise(x, *in[1], out, std::minus()); break;
+    case Op::multiply: elementwise(x, *in[1], out, std::multiplies()); break;
+    case Op::sigmoid: std::ranges::transform(x.data, out.data.begin(), sigmoid); break;
+    case Op::silu:
+      std::ranges::transform(x.data, out.data.begin(), [](float v) { return v * sigmoid(v); });
+      break;
+    case Op::matmul: matmul(x, *in[1], node.flag("transpose_b"), out); break;
+    case Op::slice: slice(x, node.integer("axis"), node.integer("start"), out); break;
+    case Op::concat: concat(in, node.integer("axis"), out); break;
+    case Op::reshape: out.data = x.data; break;
+    case Op::transpose: transpose(x, node.integers("order"), out); break;
+    case Op::gather: gather(x, *in[1], out); break;
+    case Op::softmax:
+      out.data = x.data;
+      for (size_t start = 0; start < out.data.size(); start += x.dims.back())
+        softmax(std::span(out.data).subspan(start, x.dims.back()));
+      break;
+    default: fail_internal(cat(name_of(node.op), " is not a plain op"));
+  }
+}
+
+void linear(const Tensor& x, const MatrixView& weight, const Tensor* bias, Tensor& out, ThreadPool& pool) {
+  constexpr int64_t block = 16;  // Rows of the weight that stay in the cache while x passes by.
+  const int64_t inner = weight.columns;
+  std::vector<std::vector<float>> scratch(pool.size(), std::vector<float>(block * inner));
+  pool.run((weight.rows + block - 1) / block, [&](int64_t index, int thread) {
+    const int64_t first = index * block, count = std::min(block, weight.rows - first);
+    const std::span<float> rows = scratch[thread];
+    for (int64_t i = 0; i < count; ++i) weight.dequantise_row(first + i, rows.subspan(i * inner, inner));
+    for (int64_t row = 0; row < x.dims[0]; ++row)
+      for (int64_t i = 0; i < count; ++i)
+        out.data[row * weight.rows + first + i] = dot(&x.data[row * inner], &rows[i * inner], inner) +
+                                                  (bias != nullptr ? bias->data[first + i] : 0);
+  });
+}
+
+void attention(const Tensor& q, std::span<const float> keys, std::span<const float> values, int64_t kv_heads,
+               float scale, Tensor& out, ThreadPool& pool) {
+  const int64_t rows = q.dims[0], heads = q.dims[1], size = q.dims[2];
+  const int64_t positions = std::ssize(keys) / (kv_heads * size);
+  std::vector<std::vector<float>> scratch(pool.size(), std::vector<float>(positions));
+  pool.run(rows * heads, [&](int64_t index, int thread) {
+    const int64_t row = index / heads, kv_head = index % heads / (heads / kv_heads);
+    const std::span<float> shares = std::span(scratch[thread]).first(positions - rows + row + 1);
+    for (int64_t at = 0; at < std::ssize(shares); ++at)
+      shares[at] = scale * dot(&q.data[index * size], &keys[(at * kv_heads + kv_head) * size], size);
+    softmax(shares);
+    for (int64_t at = 0; at < std::ssize(shares); ++at)
+      for (int64_t i = 0; i < size; ++i)
+        out.data[index * size + i] += shares[at] * values[(at * kv_heads + kv_head) * size + i];
+  });
+}
+
+void causal_conv(std::span<const float> rows, const Tensor& weight, const Tensor* bias, Tensor& out) {
+  const int64_t channels = weight.dims[0], width = weight.dims[2];
+  for (int64_t row = 0; row < out.dims[0]; ++row)
+    for (int64_t channel = 0; channel < channels; ++channel) {
+      float sum = bias != nullptr ? bias->data[channel] : 0;
+      for (int64_t tap = 0; tap < width; ++tap)
+        sum += weight.data[channel * width + tap] * rows[(row + tap) * channels + channel];
+      out.data[row * channels + channel] = sum;
+    }
+}
+
+}  // namespace sixfold::reference

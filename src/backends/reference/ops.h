@@ -1,0 +1,36 @@
+#pragma once
+
+// What each op means, as plain fp32 loops.
+
+#include <span>
+#include <vector>
+
+#include "base/thread_pool.h"
+#include "graph/graph.h"
+#include "quant/matrix.h"
+
+namespace sixfold::reference {
+
+struct Tensor {
+  Dims dims;
+  std::vector<float> data;
+
+  Tensor() = default;
+  explicit Tensor(Dims shape) : dims(std::move(shape)), data(element_count(dims)) {}
+  Tensor(Dims shape, std::span<const float> values)
+      : dims(std::move(shape)), data(values.begin(), values.end()) {}
+};
+
+// Any op that needs neither a matrix nor a session. `out` has its shape already.
+void run_plain_op(const Node& node, std::span<const Tensor* const> in, Tensor& out);
+
+void linear(const Tensor& x, const MatrixView& weight, const Tensor* bias, Tensor& out, ThreadPool& pool);
+
+// `keys` and `values` hold every position so far, [positions, kv_heads, d], and end with those of q's rows.
+void attention(const Tensor& q, std::span<const float> keys, std::span<const float> values, int64_t kv_heads,
+               float scale, Tensor& out, ThreadPool& pool);
+
+// `rows` is the window followed by the new rows.
+void causal_conv(std::span<const float> rows, const Tensor& weight, const Tensor* bias, Tensor& out);
+
+}  // namespace sixfold::reference

@@ -1,0 +1,170 @@
+#include "backends/reference/reference.h"
+
+#include <algorithm>
+#include <map>
+
+#include "backend/stored_graph.h"
+#include "backends/reference/interpreter.h"
+#include "graph/state.h"
+
+namespace sixfold::reference {
+namespace {
+
+constexpr int64_t rows_per_call = 512;
+
+class ReferenceSession final : public Session {
+ public:
+  explicit ReferenceSession(const Graph& graph) {
+    for (NodeId id = 0; id < graph.size(); ++id) {
+      if (graph[id].op != Op::causal_conv) continue;
+      const State state = state_of(graph, graph[id]);
+      convolutions_[id] = {.offset = windows_.size(),
+                           .size = static_cast<size_t>(state.rows * state.width),
+                           .width = state.width};
+      windows_.resize(windows_.size() + convolutions_[id].size);
+    }
+  }
+
+  void attend(NodeId id, std::span<const Tensor* const> in, float scale, Tensor& out, ThreadPool& pool) {
+    Cache& cache = caches_[id];
+    const auto extend = [&](std::vector<float>& stored, const Tensor& rows) {
+      stored.resize(position() * rows.dims[1] * rows.dims[2]);
+      stored.insert(stored.end(), rows.data.begin(), rows.data.end());
+    };
+    extend(cache.keys, *in[1]);
+    extend(cache.values, *in[2]);
+    attention(*in[0], cache.keys, cache.values, in[1]->dims[1], scale, out, pool);
+  }
+
+  void convolve(NodeId id, std::span<const Tensor* const> in, Tensor& out) {
+    Convolution& convolution = convolutions_[id];
+    const std::span<float> before = window(convolution);
+    convolution.rows.assign(before.begin(), before.end());
+    convolution.rows.insert(convolution.rows.end(), in[0]->data.begin(), in[0]->data.end());
+    causal_conv(convolution.rows, *in[1], in.size() > 2 ? in[2] : nullptr, out);
+  }
+
+ private:
+  struct Cache {  // Rows past position() are those of the latest step.
+    std::vector<float> keys;
+    std::vector<float> values;
+  };
+  struct Convolution {
+    size_t offset = 0;
+    size_t size = 0;
+    int64_t width = 0;
+    std::vector<float> rows;  // The window, then the latest step's rows.
+  };
+
+  std::span<float> window(const Convolution& of) { return std::span(windows_).subspan(of.offset, of.size); }
+
+  void keep(int64_t rows) override {
+    for (const auto& [id, convolution] : convolutions_)
+      std::copy_n(&convolution.rows[rows * convolution.width], convolution.size, window(convolution).begin());
+  }
+  std::span<std::byte> windows() override { return std::as_writable_bytes(std::span(windows_)); }
+
+  std::map<NodeId, Cache> caches_;
+  std::map<NodeId, Convolution> convolutions_;
+  std::vector<float> windows_;
+};
+
+class ReferenceStage final : public Stage {
+ public:
+  ReferenceStage(Graph graph, WeightAccess weights, int64_t context, int threads)
+      : Stage(context), pool_(threads), interpreter_(std::move(graph), std::move(weights), pool_) {}
+
+  int max_sessions() const override { return 1; }
+  std::unique_ptr<Session> new_session() override {
+    return std::make_unique<ReferenceSession>(interpreter_.graph());
+  }
+  int64_t next_rows(int64_t /*position*/, int64_t remaining, Wanted /*wanted*/) const override {
+    return std::min(remaining, rows_per_call);
+  }
+
+ private:
+  void run(std::span<const Span> spans, Inputs inputs, Outputs outputs) override {
+    auto& session = static_cast<ReferenceSession&>(*spans[0].session);
+    const std::vector<Tensor> results =
+        interpreter_.run({.tokens = spans[0].rows,
+                          .wanted = spans[0].wanted_rows(),
+                          .inputs = {inputs.begin(), inputs.end()},
+                          .session_op = [&](NodeId id, std::span<const Tensor* const> in, Tensor& out) {
+                            run_op(session, id, in, out);
+                          }});
+    for (size_t i = 0; i < results.size(); ++i) {
+      ensure(outputs[i].size() == results[i].data.size(), "an output has the wrong size");
+      std::ranges::copy(results[i].data, outputs[i].begin());
+    }
+  }
+
+  void run_op(ReferenceSession& session, NodeId id, std::span<const Tensor* const> in, Tensor& out) {
+    const Node& node = interpreter_.graph()[id];
+    if (node.op == Op::attention) {
+      session.attend(id, in, static_cast<float>(node.number("scale")), out, pool_);
+    } else if (node.op == Op::causal_conv) {
+      session.convolve(id, in, out);
+    } else if (node.op == Op::wanted_rows) {
+      std::ranges::copy(std::span(in[0]->data).last(out.data.size()), out.data.begin());
+    } else {
+      const std::vector<float> frequencies = rope_frequencies(node);
+      for (int64_t row = 0; row < out.dims[0]; ++row)
+        fill_rope_row(frequencies, session.position() + row,
+                      std::span(out.data).subspan(row * row_size(node.shape)));
+    }
+  }
+
+  ThreadPool pool_;
+  Interpreter interpreter_;
+};
+
+// Sessions at full context, and the three widest results of a call.
+uint64_t working_bytes(const Graph& graph, int64_t context) {
+  int64_t floats = 0;
+  for (const State& state : find_states(graph))
+    floats += state.width * (2 * state.heads * context + state.rows);
+  int64_t widest = 0;
+  for (const Node& node : graph.nodes())
+    if (node.shape[0] == tokens_axis) widest = std::max(widest, row_size(node.shape));
+  return (floats + 3 * widest * std::min(context, rows_per_call)) * sizeof(float);
+}
+
+}  // namespace
+
+CompiledStage compile(const StageSource& source, const Path& folder, const Observer& observer) {
+  const StoredGraphFiles files = store_graph(source, folder, observer, store_matrix);
+  return {.description = files.description,
+          .memory_bytes = files.weight_bytes + working_bytes(source.graph, source.context),
+          .graphs = {
+              Json::object({{"name", source.name}, {"rows", rows_per_call}, {"context", source.context}})}};
+}
+
+std::unique_ptr<Stage> load(const StoredStage& stage, const LoadOptions& options) {
+  const auto stored = std::make_shared<const StoredGraph>(stage);
+  auto matrices = std::make_shared<std::map<std::string, MatrixView>>();
+  const std::vector<bool> is_matrix = find_matrices(stored->graph());
+  for (NodeId id = 0; id < stored->graph().size(); ++id) {
+    if (!is_matrix[id]) continue;
+    const Node& weight = stored->graph()[id];
+    const std::optional<MatrixView> matrix = find_matrix(stored->file(), weight.name);
+    if (!matrix || weight.shape != Shape{matrix->rows, matrix->columns}) stored->fail_weight(weight);
+    matrices->emplace(weight.name, *matrix);
+  }
+  WeightAccess weights{
+      .with_matrix = [matrices](const Node& weight,
+                                const WeightAccess::UseMatrix& use) { use(matrices->at(weight.name)); },
+      .floats =
+          [stored](const Node& weight) {
+            const std::span<const float> values = stored->floats(weight);
+            return std::vector<float>(values.begin(), values.end());
+          }};
+  return std::make_unique<ReferenceStage>(stored->graph(), std::move(weights), stage.context,
+                                          options.threads);
+}
+
+std::unique_ptr<Stage> interpret(const StageSource& source, int threads) {
+  return std::make_unique<ReferenceStage>(source.graph, WeightAccess::rounding(source.weights),
+                                          source.context, threads);
+}
+
+}  // namespace sixfold::reference

@@ -1,0 +1,240 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <chrono>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+namespace sixfold {
+namespace {
+
+Descriptor open_file(const Path& path, int flags, std::string_view verb) {
+  const int number = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
+  if (number < 0) throw file_error(verb, path, errno);
+  return Descriptor(number);
+}
+
+std::string temporary_prefix(const Path& destination) {
+  return cat(".", destination.filename(), ".partial-");
+}
+
+Path temporary_name(const Path& destination) {
+  static std::atomic<int> count = 0;
+  return destination.parent_path() / cat(temporary_prefix(destination), ::getpid(), "-", count++);
+}
+
+void rename_path(const Path& from, const Path& to) {
+  if (::rename(from.c_str(), to.c_str()) != 0) throw file_error("write", to, errno);
+}
+
+void remove_abandoned_holders(const Path& destination) {
+  const std::string prefix = temporary_prefix(destination);
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(destination.parent_path(), ignored)) {
+    if (!entry.path().filename().string().starts_with(prefix)) continue;
+    // "new" is made after the lock is taken, so a holder that is only just starting is left alone.
+    if (!fs::exists(entry.path() / "new", ignored) && !fs::exists(entry.path() / "old", ignored)) continue;
+    try {
+      if (FileLock::try_acquire(entry.path() / "lock")) fs::remove_all(entry.path(), ignored);
+    } catch (const Error&) {
+      continue;  // Its owner has just removed it, or it is another user's.
+    }
+  }
+}
+
+}  // namespace
+
+Error file_error(std::string_view verb, const Path& path, int error_number) {
+  Code code = Code::io;
+  std::string_view remedy = "check the path and the disk that holds it";
+  switch (error_number) {
+    case ENOENT:
+    case ENOTDIR:
+      code = Code::not_found;
+      remedy = "check the path";
+      break;
+    case EISDIR: remedy = "name a file, not a folder"; break;
+    case ENOSPC:
+    case EDQUOT:
+    case EFBIG:
+      remedy =
+          "free some disk space ('sixfold list' and 'sixfold rm' manage the caches), or write to another "
+          "disk (-o, SIXFOLD_HOME, HF_HOME)";
+      break;
+    case EACCES:
+    case EPERM:
+    case EROFS:
+      remedy = "check its permissions; SIXFOLD_HOME and HF_HOME move the caches to a folder of your choice";
+      break;
+    case ENOMEM:
+      code = Code::out_of_memory;
+      remedy = "close other programs, or choose a smaller model";
+      break;
+    default: break;
+  }
+  return {code,
+          {.cause = cat("cannot ", verb, " ", path, ": ", std::generic_category().message(error_number)),
+           .remedy = std::string(remedy)}};
+}
+
+Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
+  std::swap(number_, other.number_);
+  return *this;
+}
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) ::close(number_);
+}
+
+Descriptor Descriptor::open_to_read(const Path& path) { return open_file(path, O_RDONLY, "read"); }
+
+void read_in_pieces(const Path& path, const std::function<void(std::span<const std::byte>)>& take) {
+  const Descriptor file = Descriptor::open_to_read(path);
+  std::vector<std::byte> buffer(size_t{1} << 18);
+  while (true) {
+    const ssize_t count = ::read(file.get(), buffer.data(), buffer.size());
+    if (count == 0) return;
+    if (count > 0) {
+      take(std::span(buffer).first(count));
+    } else if (errno != EINTR) {
+      throw file_error("read", path, errno);
+    }
+  }
+}
+
+std::string read_file(const Path& path, uint64_t limit_bytes) {
+  const auto check_size = [&](uint64_t size) {
+    if (size <= limit_bytes) return;
+    throw Error(Code::bad_input,
+                {.cause = cat(path, " is larger than the limit of ", format_bytes(limit_bytes)),
+                 .remedy = "check that it is the right file"});
+  };
+  std::error_code unknown;
+  if (const uint64_t size = fs::file_size(path, unknown); !unknown) check_size(size);
+  std::string contents;
+  read_in_pieces(path, [&](std::span<const std::byte> piece) {
+    check_size(contents.size() + piece.size());
+    contents.append(reinterpret_cast<const char*>(piece.data()), piece.size());
+  });
+  return contents;
+}
+
+FileWriter::FileWriter(Path path, Mode mode)
+    : path_(std::move(path)),
+      file_(open_file(path_, O_WRONLY | O_CREAT | (mode == Mode::append ? O_APPEND : O_TRUNC), "write")) {}
+
+void FileWriter::write(std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(file_.get(), bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes = bytes.subspan(count);
+    } else if (errno != EINTR) {
+      throw file_error("write", path_, errno);
+    }
+  }
+}
+
+void FileWriter::overwrite(uint64_t offset, std::string_view text) {
+  if (::lseek(file_.get(), static_cast<off_t>(offset), SEEK_SET) < 0) throw file_error("write", path_, errno);
+  write(text);
+  ::lseek(file_.get(), 0, SEEK_END);
+}
+
+void FileWriter::finish() {
+  if (::fsync(file_.get()) != 0 && errno != EINVAL) throw file_error("write", path_, errno);
+}
+
+void write_file_atomically(const Path& path, std::string_view contents) {
+  const Path temporary = temporary_name(path);
+  try {
+    FileWriter file(temporary);
+    file.write(contents);
+    file.finish();
+    rename_path(temporary, path);
+  } catch (...) {
+    ::unlink(temporary.c_str());
+    throw;
+  }
+}
+
+void create_folders(const Path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) throw file_error("create the folder", folder, error.value());
+}
+
+uint64_t folder_bytes(const Path& folder) {
+  uint64_t total = 0;
+  for (const auto& entry : fs::recursive_directory_iterator(folder))
+    if (!entry.is_symlink() && entry.is_regular_file()) total += entry.file_size();
+  return total;
+}
+
+std::string file_stamp(const Path& path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0) throw file_error("read", path, errno);
+  return cat(status.st_size, ":", status.st_ino, ":", status.st_mtim.tv_sec, ".", status.st_mtim.tv_nsec, ":",
+             status.st_ctim.tv_sec, ".", status.st_ctim.tv_nsec);
+}
+
+bool is_safe_relative_path(std::string_view name) {
+  if (name.find_first_of(std::string_view("\\:\0", 3)) != std::string_view::npos) return false;
+  while (true) {
+    const size_t slash = name.find('/');
+    const std::string_view part = name.substr(0, slash);
+    if (part.empty() || part == "." || part == "..") return false;
+    if (slash == std::string_view::npos) return true;
+    name.remove_prefix(slash + 1);
+  }
+}
+
+std::optional<FileLock> FileLock::try_acquire(const Path& path) {
+  Descriptor file = open_file(path, O_RDWR | O_CREAT, "write");
+  if (::flock(file.get(), LOCK_EX | LOCK_NB) == 0) return FileLock(std::move(file));
+  if (errno == EWOULDBLOCK || errno == EINTR) return std::nullopt;
+  throw file_error("lock", path, errno);
+}
+
+FileLock FileLock::acquire(const Path& path, const Observer& observer, std::string_view waiting) {
+  while (true) {
+    if (auto lock = try_acquire(path)) return std::move(*lock);
+    observer.progress({.activity = waiting});
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+}
+
+StagedFolder::StagedFolder(const Path& destination)
+    : destination_(fs::weakly_canonical(fs::absolute(destination))) {
+  if (!destination_.has_filename()) destination_ = destination_.parent_path();
+  create_folders(destination_.parent_path());
+  remove_abandoned_holders(destination_);
+  holder_ = temporary_name(destination_);
+  staging_ = holder_ / "new";
+  create_folders(holder_);
+  lock_ = FileLock::acquire(holder_ / "lock", {}, "");
+  create_folders(staging_);
+}
+
+StagedFolder::~StagedFolder() {
+  std::error_code ignored;
+  fs::remove_all(holder_, ignored);
+}
+
+void StagedFolder::publish() {
+  const Path old = holder_ / "old";
+  const bool replacing = fs::exists(destination_);
+  if (replacing) rename_path(destination_, old);
+  if (::rename(staging_.c_str(), destination_.c_str()) == 0) return;
+  const int error_number = errno;
+  if (replacing) ::rename(old.c_str(), destination_.c_str());
+  throw file_error("write", destination_, error_number);
+}
+
+}  // namespace sixfold

@@ -1,0 +1,1 @@
+sixfold_layer(bundle SOURCES bundle.cpp USES base)

@@ -1,0 +1,141 @@
+#include "bundle/bundle.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "base/hash.h"
+#include "base/paths.h"
+
+namespace sixfold {
+namespace {
+
+constexpr std::string_view checksum_key = "manifest_sha256";
+
+// Of the parsed manifest, so that saving it with other line ends or indentation changes nothing.
+std::string manifest_checksum(const Json& manifest) {
+  Json::Object members = manifest.as_object();
+  std::erase_if(members, [](const Json::Member& member) { return member.first == checksum_key; });
+  return sha256_of_text(Json(std::move(members)).dump());
+}
+
+JsonField read_manifest(const Path& folder) {
+  if (!is_bundle(folder))
+    throw Error(Code::not_found, {.cause = cat(folder, " is not a bundle: it has no ", manifest_name),
+                                  .remedy = "name a folder that 'sixfold compile' wrote"});
+  const std::string remedy(Bundle::damage_remedy);
+  try {
+    return JsonField::read(folder / manifest_name, Code::bad_bundle, remedy);
+  } catch (const Error& error) {
+    if (error.code() == Code::io) throw;
+    throw Error(Code::bad_bundle, {.cause = cat("the bundle is damaged: ", error.cause()), .remedy = remedy});
+  }
+}
+
+// Remembering a check only saves time, so a home that cannot be read or written is no error.
+class CheckRecord {
+ public:
+  CheckRecord(const Path& folder, std::string stamps)
+      : name_(sha256_of_text(fs::canonical(folder).string())), stamps_(std::move(stamps)) {}
+
+  bool exists() const {
+    try {
+      return read_file(path(), stamps_.size()) == stamps_;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  void save() const {
+    try {
+      create_folders(path().parent_path());
+      write_file_atomically(path(), stamps_);
+    } catch (const Error&) {
+      return;
+    }
+  }
+
+ private:
+  Path path() const { return sixfold_home() / "checked" / name_; }
+
+  std::string name_;
+  std::string stamps_;
+};
+
+}  // namespace
+
+bool is_bundle(const Path& folder) {
+  std::error_code absent;
+  return fs::exists(folder / manifest_name, absent);
+}
+
+Bundle::Bundle(const Path& folder) : folder_(folder), manifest_(read_manifest(folder)) {
+  const int64_t version = manifest_["format_version"].integer(1);
+  if (version > bundle_format_version)
+    throw Error(Code::incompatible_bundle,
+                {.cause = cat("the bundle ", folder_, " has format version ", version,
+                              ", which is newer than Sixfold ", SIXFOLD_VERSION, " reads (up to ",
+                              bundle_format_version, ")"),
+                 .remedy = "upgrade Sixfold, or compile the model again with this version"});
+  for (const auto& [name, entry] : manifest_["files"].members()) {
+    if (!is_safe_relative_path(name)) fail(cat("it names a file outside its folder, ", quote(name)));
+    std::error_code absent;
+    const uint64_t size = fs::file_size(folder_ / name, absent);
+    if (absent) fail(cat(quote(name), " is missing"));
+    const auto listed = static_cast<uint64_t>(entry["bytes"].integer(0));
+    if (size != listed) fail(cat(quote(name), " has ", size, " bytes, and should have ", listed));
+  }
+  if (manifest_[checksum_key].string() != manifest_checksum(manifest_.value()))
+    fail(cat(manifest_name, " does not match its own checksum"));
+}
+
+Path Bundle::file(std::string_view name) const {
+  if (!manifest_["files"][name].present()) fail(cat(manifest_name, " does not list ", quote(name)));
+  return folder_ / name;
+}
+
+void Bundle::check_contents(const Observer& observer) const {
+  const auto files = manifest_["files"].members();
+  std::string stamps = manifest_[checksum_key].string();
+  Progress progress{.activity = "Checking the bundle", .in_bytes = true};
+  for (const auto& [name, entry] : files) {
+    stamps += cat("\n", file_stamp(folder_ / name));
+    progress.total += entry["bytes"].integer();
+  }
+  const CheckRecord record(folder_, stamps);
+  if (record.exists()) return;
+  for (const auto& [name, entry] : files) {
+    Sha256 hasher;
+    read_in_pieces(folder_ / name, [&](std::span<const std::byte> piece) {
+      hasher.update(piece);
+      progress.done += piece.size();
+      observer.progress(progress);
+    });
+    if (hasher.hex() != entry["sha256"].string()) fail(cat(quote(name), " does not match its checksum"));
+  }
+  record.save();
+}
+
+void Bundle::fail(std::string_view problem) const {
+  throw Error(Code::bad_bundle, {.cause = cat("the bundle ", folder_, " is damaged: ", problem),
+                                 .remedy = std::string(damage_remedy)});
+}
+
+void write_manifest(const Path& folder, const Json& manifest) {
+  std::vector<Path> paths;
+  for (const auto& entry : fs::recursive_directory_iterator(folder))
+    if (entry.is_regular_file() && entry.path() != folder / manifest_name) paths.push_back(entry.path());
+  std::ranges::sort(paths);
+  Json files = Json::object();
+  for (const Path& path : paths)
+    files.set(path.lexically_relative(folder).generic_string(),
+              Json::object({{"bytes", fs::file_size(path)}, {"sha256", sha256_of_file(path)}}));
+
+  Json whole =
+      Json::object({{"format_version", bundle_format_version}, {"sixfold_version", SIXFOLD_VERSION}});
+  for (const auto& [key, value] : manifest.as_object()) whole.set(key, value);
+  whole.set("files", std::move(files));
+  whole.set(checksum_key, manifest_checksum(whole));
+  write_file_atomically(folder / manifest_name, whole.dump(/*indent=*/1) + "\n");
+}
+
+}  // namespace sixfold

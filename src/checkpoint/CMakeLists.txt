@@ -1,0 +1,1 @@
+sixfold_layer(checkpoint SOURCES checkpoint.cpp USES base)

@@ -1,0 +1,117 @@
+#include "checkpoint/checkpoint.h"
+
+#include <algorithm>
+#include <set>
+
+namespace sixfold {
+namespace {
+
+constexpr std::string_view single_file = "model.safetensors";
+constexpr std::string_view index_file = "model.safetensors.index.json";
+constexpr std::string_view download_remedy =
+    "download or save the checkpoint again ('sixfold rm MODEL' removes a downloaded one)";
+
+std::vector<std::string> list_names(const Path& folder) {
+  std::vector<std::string> names;
+  for (const auto& entry : fs::directory_iterator(folder)) names.push_back(entry.path().filename().string());
+  std::ranges::sort(names);
+  return names;
+}
+
+std::vector<std::string> with_ending(std::vector<std::string> names, std::string_view ending) {
+  std::erase_if(names, [&](const std::string& name) { return !to_lower(name).ends_with(ending); });
+  return names;
+}
+
+JsonField read_config(const Path& folder) {
+  if (!fs::exists(folder)) throw file_error("read", folder, ENOENT);
+  if (!fs::is_directory(folder)) {
+    if (to_lower(folder.extension().string()) == ".gguf")
+      fail_without_weights(folder.string(), {folder.string()});
+    throw Error(Code::invalid_argument, {.cause = cat(folder, " is a file, not a checkpoint"),
+                                         .remedy = "name the folder that holds config.json and the weights"});
+  }
+  if (!fs::exists(folder / "config.json")) {
+    const std::vector<std::string> names = list_names(folder);
+    if (!with_ending(names, ".gguf").empty()) fail_without_weights(folder.string(), names);
+    throw Error(Code::bad_checkpoint,
+                {.cause = cat(folder, " has no config.json, so it is neither a checkpoint nor a bundle"),
+                 .remedy = "name a folder that Transformers' save_pretrained or 'sixfold compile' wrote"});
+  }
+  JsonField config = JsonField::read(folder / "config.json", Code::bad_checkpoint,
+                                     "correct it, or get the checkpoint's original config.json");
+  const JsonField quantisation = config["quantization_config"].or_else(config["quantization"]);
+  if (quantisation.present())
+    throw Error(Code::unsupported,
+                {.cause = cat("the checkpoint is already quantised: ", quantisation.where(), " is ",
+                              quote(quantisation["quant_method"].string_or(quantisation.value().dump()))),
+                 .remedy = "use the original checkpoint in BF16, F16 or F32; Sixfold quantises it itself"});
+  return config;
+}
+
+std::set<std::string> find_shards(const Path& folder) {
+  if (fs::exists(folder / single_file)) return {std::string(single_file)};
+  if (!fs::exists(folder / index_file)) fail_without_weights(folder.string(), list_names(folder));
+  const JsonField index =
+      JsonField::read(folder / index_file, Code::bad_checkpoint, std::string(download_remedy));
+  std::set<std::string> shards;
+  for (const auto& [weight, shard] : index["weight_map"].members()) {
+    if (!shards.insert(shard.string()).second) continue;
+    if (!is_safe_relative_path(shard.string()))
+      shard.fail(cat("names a file outside the folder, ", quote(shard.string())));
+    if (!fs::exists(folder / shard.string()))
+      shard.fail(cat("is in ", quote(shard.string()), ", which is missing"));
+  }
+  return shards;
+}
+
+}  // namespace
+
+void fail_without_weights(std::string_view model, const std::vector<std::string>& file_names) {
+  if (!with_ending(file_names, ".gguf").empty())
+    throw Error(
+        Code::unsupported,
+        {.cause = cat(model, " is a GGUF model, which Sixfold does not read"),
+         .remedy = "use the safetensors checkpoint that it was made from (its model card names it as the "
+                   "base model); Sixfold quantises it itself"});
+  const bool pickled = std::ranges::any_of(file_names, [](const std::string& name) {
+    return name.starts_with("pytorch_model") || name.ends_with(".pth") || name.ends_with(".pt");
+  });
+  if (pickled)
+    throw Error(Code::unsupported,
+                {.cause = cat(model, " has its weights only as PyTorch pickles, which Sixfold does not read"),
+                 .remedy = "load it in Transformers and call save_pretrained, which writes safetensors"});
+  const std::vector<std::string> strays = with_ending(file_names, ".safetensors");
+  throw Error(Code::bad_checkpoint,
+              {.cause = cat(model, " has no weights: neither ", single_file, " nor ", index_file,
+                            strays.empty() ? "" : cat(", although it has ", quote(strays[0]))),
+               .remedy = std::string(download_remedy)});
+}
+
+Checkpoint::Checkpoint(const Path& folder) : folder_(folder), config_(read_config(folder)) {
+  for (const std::string& shard : find_shards(folder)) {
+    shards_.emplace_back(folder / shard, Code::bad_checkpoint, std::string(download_remedy));
+    for (const std::string& name : shards_.back().names())
+      if (!shard_of_.emplace(name, shards_.size() - 1).second)
+        throw Error(Code::bad_checkpoint, {.cause = cat("two shards in ", folder, " both hold ", quote(name)),
+                                           .remedy = std::string(download_remedy)});
+  }
+}
+
+std::optional<TensorView> Checkpoint::find(std::string_view name) const {
+  const auto found = shard_of_.find(name);
+  return found == shard_of_.end() ? std::nullopt : shards_[found->second].find(name);
+}
+
+std::vector<std::string> Checkpoint::names() const {
+  std::vector<std::string> all;
+  all.reserve(shard_of_.size());
+  for (const auto& entry : shard_of_) all.push_back(entry.first);
+  return all;
+}
+
+void Checkpoint::evict(std::string_view name) const {
+  if (const auto found = shard_of_.find(name); found != shard_of_.end()) shards_[found->second].evict(name);
+}
+
+}  // namespace sixfold

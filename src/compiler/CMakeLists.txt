@@ -1,0 +1,3 @@
+sixfold_layer(compiler
+  SOURCES compile.cpp
+  USES checkpoint models runtime)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "runtime/device.h"
+
+namespace sixfold {
+
+inline constexpr int64_t default_context = 4096;
+
+struct CompileOptions {
+  Device device = Device::cpu;  // What will run the bundle.
+  std::string soc;              // For npu and emulator: a name or a bare id. The emulator has a default.
+  std::optional<WeightFormat> quant;  // By default w8; but unrounded for reference.
+  int64_t context = 0;                // 0 for default_context, or the model's limit if that is lower.
+  bool share_weights = true;          // Between an NPU bundle's graphs. The emulator's never do.
+  bool verify = false;                // Run the bundle's very graphs against reference before writing it.
+  LoadOptions load;
+};
+
+struct CheckpointLocation {
+  Path folder;
+  std::string name;  // The Hugging Face id, or the folder's own name.
+};
+
+// Everything but the checkpoint that decides a bundle's contents, defaults filled in: the cache's key. It
+// throws for options that cannot work, such as an unknown SoC or missing QNN libraries, and is quick.
+std::string describe_options(const CompileOptions& options);
+
+// Writes a bundle that appears at `output` whole or not at all. It replaces an earlier bundle or an empty
+// folder, and refuses anything else.
+void compile_bundle(const CheckpointLocation& checkpoint, const CompileOptions& options, const Path& output,
+                    const Observer& observer);
+
+}  // namespace sixfold

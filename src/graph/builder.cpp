@@ -1,0 +1,161 @@
+#include "graph/builder.h"
+
+#include <algorithm>
+
+#include "graph/shape_rules.h"
+
+namespace sixfold {
+namespace {
+
+constexpr std::string_view mismatch_remedy =
+    "check that config.json and all the weight files come from the same checkpoint, saved with its "
+    "language-model head";
+
+Json shape_attribute(const Shape& shape) { return Json::object({{"shape", shape_to_json(shape)}}); }
+
+int64_t positive_axis(Value x, int axis) { return axis < 0 ? axis + std::ssize(x.node().shape) : axis; }
+
+Value with_parameters(Op op, const Scope& scope, Value x, Value weight, bool bias) {
+  std::vector<Value> inputs = {x, weight};
+  if (bias) inputs.push_back((scope / "bias").weight({weight.size(0)}));
+  return x.builder->add(op, inputs, Json::object(), scope.name());
+}
+
+}  // namespace
+
+const Node& Value::node() const { return builder->graph()[id]; }
+int64_t Value::size(int axis) const { return node().shape.at(positive_axis(*this, axis)).size; }
+
+Value Builder::add(Node node) {
+  if (node.name.empty() && !node.inputs.empty()) {
+    const std::string& newest = graph_[std::ranges::max(node.inputs)].name;
+    const std::string stem = cat(newest.substr(0, newest.rfind('/')), "/", name_of(node.op));
+    node.name = stem;
+    for (int count = 2; graph_.find(node.name); ++count) node.name = cat(stem, count);
+  }
+  return {this, graph_.add(std::move(node))};
+}
+
+Value Builder::add(Op op, const std::vector<Value>& inputs, Json attributes, std::string name) {
+  Node node{.op = op, .name = std::move(name), .attributes = std::move(attributes)};
+  for (const Value& input : inputs) node.inputs.push_back(input.id);
+  return add(std::move(node));
+}
+
+Value Builder::input(std::string name, const Shape& shape) {
+  return add(Op::input, {}, shape_attribute(shape), std::move(name));
+}
+
+Value Builder::indices(std::string name, int64_t count) {
+  Json attributes = shape_attribute({count});
+  attributes.set("indices", true);
+  return add(Op::input, {}, std::move(attributes), std::move(name));
+}
+
+Value Builder::constant(const std::string& name, const Dims& dims, std::vector<float> data) {
+  return add({.op = Op::constant,
+              .name = name,
+              .attributes = shape_attribute(to_shape(dims)),
+              .data = std::move(data)});
+}
+
+Value Builder::weight(const std::string& name, const Dims& dims) {
+  if (const std::optional<NodeId> id = graph_.find(name)) return {this, *id};
+  return add(Op::weight, {}, shape_attribute(to_shape(dims)), name);
+}
+
+Scope Scope::operator/(std::string_view name) const {
+  Scope inner = *this;
+  inner.name_ = cat(name_, name_.empty() ? "" : ".", name);
+  return inner;
+}
+
+Dims Scope::stored_dims() const {
+  const std::optional<TensorView> tensor = weights_->find(name_);
+  if (!tensor)
+    throw Error(Code::bad_checkpoint, {.cause = cat("the checkpoint has no weight called ", name_),
+                                       .remedy = std::string(mismatch_remedy)});
+  if (!is_float(tensor->type))
+    throw Error(Code::unsupported,
+                {.cause = cat("the checkpoint is already quantised: ", name_, " is stored as ",
+                              name_of(tensor->type)),
+                 .remedy = "use the original checkpoint in BF16, F16 or F32; Sixfold quantises it itself"});
+  if (tensor->dims.empty() || element_count(tensor->dims) == 0)
+    throw Error(Code::bad_checkpoint,
+                {.cause = cat("the weight ", name_, " has the empty shape [", join(tensor->dims), "]"),
+                 .remedy = std::string(mismatch_remedy)});
+  return tensor->dims;
+}
+
+Value Scope::weight(const Dims& dims) const {
+  if (const Dims stored = stored_dims(); stored != dims)
+    throw Error(Code::bad_checkpoint, {.cause = cat("the weight ", name_, " has shape [", join(stored),
+                                                    "], but config.json implies [", join(dims), "]"),
+                                       .remedy = std::string(mismatch_remedy)});
+  return builder_->weight(name_, dims);
+}
+
+Value linear(const Scope& scope, Value x, int64_t outputs, bool bias) {
+  return linear(scope, x, (scope / "weight").weight({outputs, x.size(-1)}), bias);
+}
+
+Value linear(const Scope& scope, Value x, Value weight, bool bias) {
+  return with_parameters(Op::linear, scope, x, weight, bias);
+}
+
+Value rms_norm(const Scope& scope, Value x, double epsilon) {
+  const Value gain = (scope / "weight").weight({x.size(-1)});
+  return x.builder->add(Op::rms_norm, {x, gain}, Json::object({{"epsilon", epsilon}}), scope.name());
+}
+
+Value causal_conv(const Scope& scope, Value x, int64_t width, bool bias) {
+  return with_parameters(Op::causal_conv, scope, x, (scope / "weight").weight({x.size(-1), 1, width}), bias);
+}
+
+Value rope_table(const Scope& scope, const std::vector<float>& frequencies) {
+  return scope.builder().add(Op::rope_table, {}, Json::object({{"frequencies", frequencies}}), scope.name());
+}
+
+Value attention(const Scope& scope, Value q, Value k, Value v, double scale) {
+  return q.builder->add(Op::attention, {q, k, v}, Json::object({{"scale", scale}}), scope.name());
+}
+
+Value rope(Value x, Value table) { return x.builder->add(Op::rope, {x, table}); }
+Value wanted_rows(Value x) { return x.builder->add(Op::wanted_rows, {x}); }
+Value operator+(Value a, Value b) { return a.builder->add(Op::add, {a, b}); }
+Value operator-(Value a, Value b) { return a.builder->add(Op::subtract, {a, b}); }
+Value operator*(Value a, Value b) { return a.builder->add(Op::multiply, {a, b}); }
+Value silu(Value x) { return x.builder->add(Op::silu, {x}); }
+Value sigmoid(Value x) { return x.builder->add(Op::sigmoid, {x}); }
+Value softmax(Value x) { return x.builder->add(Op::softmax, {x}); }
+Value gather(Value x, Value indices) { return x.builder->add(Op::gather, {x, indices}); }
+
+Value matmul(Value a, Value b, bool transpose_b) {
+  return a.builder->add(Op::matmul, {a, b}, Json::object({{"transpose_b", transpose_b}}));
+}
+
+Value slice(Value x, int axis, int64_t start, int64_t size) {
+  if (start == 0 && size == x.size(axis)) return x;
+  return x.builder->add(Op::slice, {x},
+                        Json::object({{"axis", positive_axis(x, axis)}, {"start", start}, {"size", size}}));
+}
+
+Value concat(const std::vector<Value>& parts, int axis) {
+  const Value first = parts.at(0);
+  if (parts.size() == 1) return first;
+  return first.builder->add(Op::concat, parts, Json::object({{"axis", positive_axis(first, axis)}}));
+}
+
+Value reshape(Value x, const Shape& shape) {
+  return x.shape() == shape ? x : x.builder->add(Op::reshape, {x}, shape_attribute(shape));
+}
+
+Value transpose(Value x, const Dims& order) {
+  return std::ranges::is_sorted(order) ? x
+                                       : x.builder->add(Op::transpose, {x}, Json::object({{"order", order}}));
+}
+
+Value split_heads(Value x, int64_t heads) { return reshape(x, {x.shape()[0], heads, x.size(-1) / heads}); }
+Value merge_heads(Value x) { return reshape(x, {x.shape()[0], row_size(x.shape())}); }
+
+}  // namespace sixfold

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/weight_source.h"
+#include "graph/graph.h"
+
+namespace sixfold {
+
+class Builder;
+
+// A node of the graph being built.
+struct Value {
+  Builder* builder = nullptr;
+  NodeId id = 0;
+
+  const Node& node() const;
+  Shape shape() const { return node().shape; }
+  int64_t size(int axis) const;  // Of a fixed axis; -1 is the last.
+};
+
+class Builder {
+ public:
+  // Adds a node. One with no name is called after its newest input: "mlp.up_proj/multiply".
+  Value add(Node node);
+  Value add(Op op, const std::vector<Value>& inputs, Json attributes = Json::object(), std::string name = "");
+
+  Value input(std::string name, const Shape& shape);
+  Value indices(std::string name, int64_t count);
+  Value constant(const std::string& name, const Dims& dims, std::vector<float> data);
+  Value weight(const std::string& name,
+               const Dims& dims);  // A name that is there already gives the same node.
+  void output(std::string name, Value value) { graph_.add_output(std::move(name), value.id); }
+
+  const Graph& graph() const { return graph_; }
+  Graph finish() { return std::move(graph_); }
+
+ private:
+  Graph graph_;
+};
+
+// A prefix such as "model.layers.3", which names both a checkpoint's weights and the nodes that use them.
+class Scope {
+ public:
+  Scope(Builder& builder, const WeightSource& weights) : builder_(&builder), weights_(&weights) {}
+
+  Scope operator/(std::string_view name) const;
+  Scope operator/(int64_t index) const { return *this / std::to_string(index); }
+
+  const std::string& name() const { return name_; }
+  Builder& builder() const { return *builder_; }
+  const WeightSource& weights() const { return *weights_; }
+
+  // The weight of this name. Both throw if the checkpoint lacks it; weight() also if it has another shape.
+  Dims stored_dims() const;
+  Value weight(const Dims& dims) const;
+
+ private:
+  Builder* builder_;
+  const WeightSource* weights_;
+  std::string name_;
+};
+
+// Ops with weights read "<scope>.weight" and, if asked to, "<scope>.bias". graph.h gives the shapes.
+Value linear(const Scope& scope, Value x, int64_t outputs, bool bias = false);
+Value linear(const Scope& scope, Value x, Value weight, bool bias = false);
+Value rms_norm(const Scope& scope, Value x, double epsilon);
+Value causal_conv(const Scope& scope, Value x, int64_t width, bool bias = false);
+Value rope_table(const Scope& scope, const std::vector<float>& frequencies);
+Value rope(Value x, Value table);
+Value attention(const Scope& scope, Value q, Value k, Value v, double scale);
+Value wanted_rows(Value x);
+
+Value operator+(Value a, Value b);
+Value operator-(Value a, Value b);
+Value operator*(Value a, Value b);
+Value silu(Value x);
+Value sigmoid(Value x);
+Value softmax(Value x);
+Value matmul(Value a, Value b, bool transpose_b = false);
+
+// A negative axis counts from the end. These four add no node where they would change nothing.
+Value slice(Value x, int axis, int64_t start, int64_t size);
+Value concat(const std::vector<Value>& parts, int axis);
+Value reshape(Value x, const Shape& shape);
+Value transpose(Value x, const Dims& order);
+Value gather(Value x, Value indices);
+
+Value split_heads(Value x, int64_t heads);  // [rows, heads * d] -> [rows, heads, d]
+Value merge_heads(Value x);
+
+}  // namespace sixfold

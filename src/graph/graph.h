@@ -1,0 +1,124 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "base/dtype.h"
+#include "base/json.h"
+
+namespace sixfold {
+
+// The rows of one call, and those of them whose results are wanted.
+inline constexpr std::string_view tokens_axis = "tokens";
+inline constexpr std::string_view wanted_axis = "wanted";
+
+// A fixed size, or a named axis whose length each call chooses. Only a shape's first axis may be named.
+struct Dim {
+  Dim(int64_t fixed) : size(fixed) {}         // NOLINT(google-explicit-constructor)
+  Dim(std::string_view name) : axis(name) {}  // NOLINT(google-explicit-constructor)
+
+  bool is_fixed() const { return axis.empty(); }
+  bool operator==(const Dim& other) const = default;
+
+  int64_t size = 0;
+  std::string axis;
+};
+using Shape = std::vector<Dim>;
+
+std::string to_string(const Shape& shape);
+Shape to_shape(const Dims& dims);
+Dims fixed_dims(const Shape& shape);   // Every axis must be fixed.
+int64_t row_size(const Shape& shape);  // The elements in one step along the first axis.
+
+// The comments give inputs, then {attributes}. backends/reference/ops.cpp defines the arithmetic. Bundles
+// store ops by name.
+enum class Op : uint8_t {
+  // Sources.
+  input,     // {shape, indices?}: floats, or row numbers when `indices` is true.
+  weight,    // {shape}: the node's name is the weight's.
+  constant,  // {shape}: Node::data.
+
+  // Whole ops, which expansion rewrites into primitives. Rows lie at consecutive positions of a session.
+  rope_table,   // {frequencies} -> [tokens, 2, n]: cos and sin of position * frequency.
+  rope,         // x [tokens, heads, 2n], table. Rotates the pairs (i, i + n).
+  attention,    // q [tokens, heads, d], k, v [tokens, kv_heads, d] {scale}. Causal, over a cache of k and v.
+  causal_conv,  // x [tokens, c], weight [c, 1, width], bias? [c]. Depthwise, over a window of earlier rows.
+  silu,         // x
+  wanted_rows,  // x [tokens, ...] -> [wanted, ...]
+
+  // Primitives.
+  linear,     // x [..., in], weight [out, in], bias? [out]
+  rms_norm,   // x [..., c], gain [c] {epsilon}
+  add,        // a, b: these three broadcast as NumPy does.
+  subtract,   // a, b
+  multiply,   // a, b
+  sigmoid,    // x
+  softmax,    // x, along the last axis.
+  matmul,     // a [..., m, k], b [..., k, n] {transpose_b}
+  slice,      // x {axis, start, size}
+  concat,     // x... {axis}
+  reshape,    // x {shape}
+  transpose,  // x {order}
+  gather,     // x [rows, c], indices [n] -> [n, c]
+};
+
+std::string_view name_of(Op op);
+std::optional<Op> parse_op(std::string_view name);
+inline bool has_state(Op op) { return op == Op::attention || op == Op::causal_conv; }
+
+using NodeId = int32_t;
+
+// One op and its one result.
+struct Node {
+  Op op = Op::input;
+  std::string name;  // Unique in its graph, and the same on every run.
+  std::vector<NodeId> inputs;
+  Json attributes = Json::object();
+  std::vector<float> data;
+  Shape shape;  // Filled in by Graph::add.
+
+  int64_t integer(std::string_view key) const { return attributes[key].as_integer(); }
+  double number(std::string_view key) const { return attributes[key].as_number(); }
+  Dims integers(std::string_view key) const;
+  bool flag(std::string_view key) const;  // False when absent.
+};
+
+struct Output {
+  std::string name;
+  NodeId node = 0;
+};
+
+// Nodes in an order that they can run in. A graph is sound by construction, because add() is its verifier:
+// every builder, pass and reader goes through it.
+class Graph {
+ public:
+  // Checks the node's name, inputs, attributes and shapes, and works out its own shape.
+  NodeId add(Node node);
+  void add_output(std::string name, NodeId node);
+
+  const std::vector<Node>& nodes() const { return nodes_; }
+  const Node& operator[](NodeId id) const { return nodes_.at(id); }
+  NodeId size() const { return static_cast<NodeId>(nodes_.size()); }
+  std::optional<NodeId> find(const std::string& name) const;
+
+  const std::vector<NodeId>& inputs() const { return inputs_; }
+  const std::vector<Output>& outputs() const { return outputs_; }
+
+ private:
+  std::vector<Node> nodes_;
+  std::vector<NodeId> inputs_;
+  std::vector<Output> outputs_;
+  std::unordered_map<std::string, NodeId> ids_;
+};
+
+// For each node, whether it is a weight that a linear multiplies by. Those alone are quantised.
+std::vector<bool> find_matrices(const Graph& graph);
+
+// For each node, the last node that reads it: size() for an output, itself if none does.
+std::vector<NodeId> find_last_uses(const Graph& graph);
+
+}  // namespace sixfold

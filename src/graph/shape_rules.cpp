@@ -1,0 +1,249 @@
+#include "graph/shape_rules.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace sixfold {
+namespace {
+
+class Rules {
+ public:
+  Rules(const Graph& graph, const Node& node) : graph_(graph), node_(node) {}
+
+  Shape infer() const {
+    switch (node_.op) {
+      case Op::input:
+      case Op::weight:
+      case Op::constant: return source();
+      case Op::rope_table: return rope_table();
+      case Op::rope: return rope();
+      case Op::attention: return attention();
+      case Op::causal_conv: return causal_conv();
+      case Op::wanted_rows: return wanted_rows();
+      case Op::linear: return linear();
+      case Op::rms_norm: return rms_norm();
+      case Op::add:
+      case Op::subtract:
+      case Op::multiply: return broadcast();
+      case Op::silu:
+      case Op::sigmoid:
+      case Op::softmax: takes(1, 1); return in(0);
+      case Op::matmul: return matmul();
+      case Op::slice: return slice();
+      case Op::concat: return concat();
+      case Op::reshape: return reshape();
+      case Op::transpose: return transpose();
+      case Op::gather: return gather();
+    }
+    fail_internal("an op has no shape rule");
+  }
+
+ private:
+  const Node& input(size_t index) const { return graph_[node_.inputs[index]]; }
+  const Shape& in(size_t index) const { return input(index).shape; }
+
+  void require(bool holds, std::string_view rule) const {
+    if (holds) return;
+    std::vector<std::string> shapes;
+    for (size_t i = 0; i < node_.inputs.size(); ++i) shapes.push_back(to_string(in(i)));
+    fail_internal(cat(node_.name, ": ", name_of(node_.op), "(", join(shapes), ") ", rule));
+  }
+
+  void takes(size_t fewest, size_t most) const {
+    require(node_.inputs.size() >= fewest && node_.inputs.size() <= most, "has the wrong number of inputs");
+  }
+
+  void require_rows(size_t index, size_t rank) const {
+    require(in(index).size() == rank && in(index)[0] == tokens_axis,
+            cat("needs rows of tokens, of rank ", rank));
+  }
+
+  void require_parameter(size_t index, const Shape& shape) const {
+    if (index >= node_.inputs.size()) return;
+    const bool stored = input(index).op == Op::weight || input(index).op == Op::constant;
+    require(stored && in(index) == shape, cat("needs a weight of shape ", to_string(shape)));
+  }
+
+  size_t fixed_axis() const {
+    const int64_t axis = node_.integer("axis");
+    require(axis >= 0 && axis < std::ssize(in(0)) && in(0)[axis].is_fixed(), "needs a fixed axis");
+    return axis;
+  }
+
+  Shape shape_attribute() const {
+    constexpr int64_t most_elements = int64_t{1} << 40;
+    Shape shape;
+    int64_t elements = 1;
+    for (const Json& dim : node_.attributes["shape"].as_array()) {
+      if (dim.is_string()) {
+        require(shape.empty() && (dim.as_string() == tokens_axis || dim.as_string() == wanted_axis),
+                "may name only its first axis, as tokens or wanted");
+        shape.emplace_back(dim.as_string());
+        continue;
+      }
+      require(dim.as_integer() > 0 && dim.as_integer() <= most_elements / elements, "has an impossible size");
+      elements *= dim.as_integer();
+      shape.emplace_back(dim.as_integer());
+    }
+    require(!shape.empty() && shape.size() <= 4, "needs a rank from 1 to 4");
+    return shape;
+  }
+
+  Shape source() const {
+    takes(0, 0);
+    Shape shape = shape_attribute();
+    require(node_.op == Op::input || shape[0].is_fixed(), "needs a fixed shape");
+    require(std::ssize(node_.data) == (node_.op == Op::constant ? shape[0].size * row_size(shape) : 0),
+            "holds the wrong number of values");
+    return shape;
+  }
+
+  Shape rope_table() const {
+    takes(0, 0);
+    const Json::Array& frequencies = node_.attributes["frequencies"].as_array();
+    require(!frequencies.empty() && std::ranges::all_of(frequencies, &Json::is_number), "needs frequencies");
+    return {tokens_axis, 2, std::ssize(frequencies)};
+  }
+
+  Shape rope() const {
+    takes(2, 2);
+    require_rows(0, 3);
+    require(input(1).op == Op::rope_table && in(0)[2].size == 2 * in(1)[2].size,
+            "needs a table for half a head");
+    return in(0);
+  }
+
+  Shape attention() const {
+    takes(3, 3);
+    for (size_t i = 0; i < 3; ++i) require_rows(i, 3);
+    require(in(1) == in(2) && in(0)[2] == in(1)[2], "needs heads of one size");
+    require(in(0)[1].size % in(1)[1].size == 0, "needs a whole number of query heads for each key head");
+    require(node_.number("scale") > 0, "needs a positive scale");
+    return in(0);
+  }
+
+  Shape causal_conv() const {
+    takes(2, 3);
+    require_rows(0, 2);
+    require(in(1).back().size >= 2, "needs a width of at least 2");
+    require_parameter(1, {in(0)[1], 1, in(1).back()});
+    require_parameter(2, {in(0)[1]});
+    return in(0);
+  }
+
+  Shape wanted_rows() const {
+    takes(1, 1);
+    require_rows(0, in(0).size());
+    Shape shape = in(0);
+    shape[0] = wanted_axis;
+    return shape;
+  }
+
+  Shape linear() const {
+    takes(2, 3);
+    require(in(0).size() == 2 && input(1).op == Op::weight, "needs rows and a weight");
+    require_parameter(1, {in(1)[0], in(0)[1]});
+    require_parameter(2, {in(1)[0]});
+    return {in(0)[0], in(1)[0]};
+  }
+
+  Shape rms_norm() const {
+    takes(2, 2);
+    require_parameter(1, {in(0).back()});
+    require(node_.number("epsilon") >= 0, "needs an epsilon that is not negative");
+    return in(0);
+  }
+
+  Shape broadcast() const {
+    takes(2, 2);
+    const bool first_is_longer = in(0).size() >= in(1).size();
+    Shape shape = in(first_is_longer ? 0 : 1);
+    const Shape& other = in(first_is_longer ? 1 : 0);
+    for (size_t i = 0, axis = shape.size() - other.size(); i < other.size(); ++i, ++axis) {
+      require(shape[axis] == other[i] || shape[axis] == 1 || other[i] == 1, "cannot broadcast");
+      if (shape[axis] == 1) shape[axis] = other[i];
+      require(axis == 0 || shape[axis].is_fixed(), "would move a named axis");
+    }
+    return shape;
+  }
+
+  Shape matmul() const {
+    takes(2, 2);
+    Shape shape = in(0);
+    Shape right = in(1);
+    const size_t rank = shape.size();
+    require(rank >= 2 && right.size() == rank && shape[0].is_fixed() && right[0].is_fixed(),
+            "needs fixed shapes of one rank");
+    if (node_.flag("transpose_b")) std::swap(right[rank - 2], right[rank - 1]);
+    require(std::equal(shape.begin(), shape.end() - 2, right.begin()) && shape[rank - 1] == right[rank - 2],
+            "has sizes that do not match");
+    shape[rank - 1] = right[rank - 1];
+    return shape;
+  }
+
+  Shape slice() const {
+    takes(1, 1);
+    Shape shape = in(0);
+    Dim& dim = shape[fixed_axis()];
+    const int64_t start = node_.integer("start"), size = node_.integer("size");
+    require(start >= 0 && size > 0 && size <= dim.size - start, "is out of range");
+    dim.size = size;
+    return shape;
+  }
+
+  Shape concat() const {
+    require(!node_.inputs.empty(), "needs inputs");
+    const size_t axis = fixed_axis();
+    Shape shape = in(0);
+    for (size_t i = 1; i < node_.inputs.size(); ++i) {
+      Shape other = in(i);
+      require(other.size() == shape.size() && other[axis].is_fixed(), "needs inputs of one rank");
+      shape[axis].size += other[axis].size;
+      other[axis] = shape[axis];
+      require(other == shape, "needs inputs that differ along one axis only");
+    }
+    return shape;
+  }
+
+  Shape reshape() const {
+    takes(1, 1);
+    Shape shape = shape_attribute();
+    const auto elements = [](const Shape& of) { return std::max<int64_t>(of[0].size, 1) * row_size(of); };
+    require(shape[0].axis == in(0)[0].axis && elements(shape) == elements(in(0)),
+            cat("cannot become ", to_string(shape)));
+    return shape;
+  }
+
+  Shape transpose() const {
+    takes(1, 1);
+    const Dims order = node_.integers("order");
+    Dims axes(in(0).size());
+    std::iota(axes.begin(), axes.end(), 0);
+    require(std::ranges::is_permutation(order, axes), "needs each axis once");
+    require(order[0] == 0 || in(0)[0].is_fixed(), "would move a named axis");
+    Shape shape;
+    for (const int64_t axis : order) shape.push_back(in(0)[axis]);
+    return shape;
+  }
+
+  Shape gather() const {
+    takes(2, 2);
+    require(in(0).size() == 2 && in(1).size() == 1 && input(1).flag("indices"), "needs rows and indices");
+    return {in(1)[0], in(0)[1]};
+  }
+
+  const Graph& graph_;
+  const Node& node_;
+};
+
+}  // namespace
+
+Shape infer_shape(const Graph& graph, const Node& node) { return Rules(graph, node).infer(); }
+
+Json shape_to_json(const Shape& shape) {
+  Json::Array dims;
+  for (const Dim& dim : shape) dims.push_back(dim.is_fixed() ? Json(dim.size) : Json(dim.axis));
+  return dims;
+}
+
+}  // namespace sixfold

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/json_field.h"
+#include "graph/builder.h"
+
+namespace sixfold {
+
+// What a family's file says about a decoder, besides the graph that it builds.
+struct DecoderParts {
+  Value logits;      // [wanted, vocabulary], from the graph's one input, [tokens, hidden].
+  Scope embeddings;  // The table that the host looks those rows up in.
+  int64_t context_limit = 0;
+};
+
+using DescribeDecoder = DecoderParts(const Scope& root, const JsonField& config);
+
+}  // namespace sixfold

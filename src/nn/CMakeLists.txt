@@ -1,0 +1,1 @@
+sixfold_layer(nn SOURCES blocks.cpp settings.cpp USES graph)

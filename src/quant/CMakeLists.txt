@@ -1,0 +1,1 @@
+sixfold_layer(quant SOURCES matrix.cpp weights.cpp USES base)

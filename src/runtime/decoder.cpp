@@ -1,0 +1,91 @@
+#include "runtime/decoder.h"
+
+#include <algorithm>
+#include <array>
+
+namespace sixfold {
+
+Decoder::Decoder(Device device, std::unique_ptr<Stage> stage, MatrixView table,
+                 std::shared_ptr<const void> table_owner)
+    : device_(device), stage_(std::move(stage)), table_(table), table_owner_(std::move(table_owner)) {}
+
+std::unique_ptr<Decoder> Decoder::load(const Bundle& bundle, const RunOptions& options,
+                                       const Observer& observer) {
+  const JsonField& manifest = bundle.manifest();
+  const Device device = device_for_bundle(bundle, options.device);
+  const int64_t compiled = manifest["context"].integer(1, int64_t{1} << 28);
+  if (options.context > compiled)
+    throw Error(Code::incompatible_bundle,
+                {.cause = cat("a context of ", options.context, " tokens was asked for, but the bundle ",
+                              bundle.folder(), " was compiled for ", compiled),
+                 .remedy = cat("compile the model again with --ctx ", options.context)});
+  bundle.check_contents(observer);
+
+  auto file = std::make_shared<const SafetensorsFile>(bundle.file(manifest["embeddings"].string()),
+                                                      Code::bad_bundle, std::string(Bundle::damage_remedy));
+  const std::optional<MatrixView> table = find_matrix(*file, "embeddings");
+  if (!table) bundle.fail("it has no sound embedding table");
+  const StoredStage stage{bundle, manifest["stages"]["decoder"],
+                          options.context > 0 ? options.context : compiled};
+  return std::make_unique<Decoder>(device, load_stage(device, stage, options.load), *table, std::move(file));
+}
+
+std::unique_ptr<Session> Decoder::new_session() {
+  const std::scoped_lock lock(turn_);
+  return stage_->new_session();
+}
+
+int64_t Decoder::run(Session& session, std::span<const Token> tokens, Wanted wanted, const TakeLogits& take,
+                     const KeepGoing& keep_going) {
+  const int64_t total = std::ssize(tokens);
+  if (session.position() + total > context())
+    throw Error(Code::context_full,
+                {.cause = cat(session.position() + total, " tokens do not fit the context of ", context()),
+                 .remedy = "shorten the text, or choose a larger --ctx"});
+  int64_t done = 0;
+  while (done < total && (!keep_going || keep_going(done))) {
+    const std::scoped_lock lock(turn_);
+    const int64_t rows = stage_->next_rows(session.position(), total - done, wanted);
+    const bool is_last = done + rows == total;
+    const Span span{&session, rows, wanted == Wanted::last && !is_last ? Wanted::none : wanted};
+    embed(tokens.subspan(done, rows));
+    logits_.resize(span.wanted_rows() * vocabulary());
+    stage_->step({&span, 1}, std::array{std::span<const float>(embeddings_)},
+                 std::array{std::span<float>(logits_)});
+    require_finite(logits_, session.position() + rows);
+    session.commit(rows);
+    done += rows;
+    for (int64_t row = 0; row < span.wanted_rows(); ++row)
+      take(done - span.wanted_rows() + row, std::span(logits_).subspan(row * vocabulary(), vocabulary()));
+  }
+  return done;
+}
+
+void Decoder::embed(std::span<const Token> tokens) {
+  embeddings_.resize(tokens.size() * table_.columns);
+  for (size_t row = 0; row < tokens.size(); ++row) {
+    if (tokens[row] < 0 || tokens[row] >= vocabulary())
+      throw Error(
+          Code::invalid_argument,
+          {.cause = cat("token ", tokens[row], " is outside the model's vocabulary of ", vocabulary()),
+           .remedy = "check that the tokenizer belongs to this model"});
+    table_.dequantise_row(tokens[row], std::span(embeddings_).subspan(row * table_.columns, table_.columns));
+  }
+}
+
+void Decoder::require_finite(std::span<const float> logits, int64_t position) const {
+  // Adding one to a full exponent carries into the sign bit. This vectorises, where std::isfinite does not.
+  uint32_t carries = 0;
+  for (const float logit : logits) carries |= (std::bit_cast<uint32_t>(logit) & 0x7F800000U) + 0x00800000U;
+  if (carries >> 31 == 0) return;
+  throw Error(
+      Code::numeric,
+      {.cause = cat("the model gave non-finite logits on ", name_of(device_), " within the first ", position,
+                    " tokens"),
+       .remedy = device_ == Device::reference
+                     ? "the checkpoint's weights overflow even fp32; get a sound copy"
+                     : "its activations may overflow fp16: try --device reference, and if that works, "
+                       "report the model to us"});
+}
+
+}  // namespace sixfold

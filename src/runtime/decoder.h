@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "base/token.h"
+#include "runtime/device.h"
+
+namespace sixfold {
+
+struct RunOptions {
+  std::optional<Device> device;  // Nothing for the bundle's own.
+  int64_t context = 0;           // 0 for the bundle's own; never more than that.
+  LoadOptions load;
+};
+
+// A language model from tokens to logits: the host's embedding table and the decoder stage. Several threads
+// may share one, each with its own sessions; their calls take turns.
+class Decoder {
+ public:
+  // Receives the logits that follow tokens[index]. They are valid until it returns, and it may change them.
+  using TakeLogits = std::function<void(int64_t index, std::span<float> logits)>;
+  // Asked before each call with the tokens done so far. Returning false stops the run.
+  using KeepGoing = std::function<bool(int64_t done)>;
+
+  // `table_owner` keeps the table's memory alive.
+  Decoder(Device device, std::unique_ptr<Stage> stage, MatrixView table,
+          std::shared_ptr<const void> table_owner);
+  // Checks the bundle's contents, then loads it.
+  static std::unique_ptr<Decoder> load(const Bundle& bundle, const RunOptions& options,
+                                       const Observer& observer);
+
+  Device device() const { return device_; }
+  int64_t vocabulary() const { return table_.rows; }
+  int64_t context() const { return stage_->context(); }
+
+  std::unique_ptr<Session> new_session();
+
+  // Runs tokens from the session's position, in as many calls as they need, and commits each call. Returns
+  // how many it ran. Throws if they do not fit the context, or if a logit is not finite; the session then
+  // holds the calls that came before. Allocates nothing once its buffers have grown to the widest call.
+  int64_t run(Session& session, std::span<const Token> tokens, Wanted wanted, const TakeLogits& take,
+              const KeepGoing& keep_going = {});
+
+ private:
+  void embed(std::span<const Token> tokens);
+  void require_finite(std::span<const float> logits, int64_t position) const;
+
+  Device device_;
+  std::unique_ptr<Stage> stage_;
+  MatrixView table_;
+  std::shared_ptr<const void> table_owner_;
+  std::mutex turn_;
+  std::vector<float> embeddings_;
+  std::vector<float> logits_;
+};
+
+}  // namespace sixfold
