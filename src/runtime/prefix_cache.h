@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "runtime/decoder.h"
+
+namespace sixfold {
+
+// A decoder session that knows which tokens it holds, so that a prompt costs only what is new in it.
+class PrefixCache {
+ public:
+  explicit PrefixCache(Decoder& decoder);
+
+  int64_t size() const { return session_->position(); }
+
+  // Goes back to as long a start of the prompt as it can, short of the last token, whose logits are needed.
+  // Returns that length.
+  int64_t keep_start_of(std::span<const Token> prompt);
+  // Runs the rest of a prompt, marking places to go back to. Returns false if `keep_going` stopped it.
+  bool prefill(std::span<const Token> rest, const Decoder::TakeLogits& take,
+               const Decoder::KeepGoing& keep_going);
+  void decode(Token token, const Decoder::TakeLogits& take);
+  void clear();
+
+ private:
+  void mark();
+
+  Decoder& decoder_;
+  std::unique_ptr<Session> session_;
+  std::vector<Token> tokens_;    // Past size() are those of a run that was cut short.
+  std::vector<Snapshot> marks_;  // By position. Only a session with window state needs any.
+};
+
+}  // namespace sixfold

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/prefix_cache.h"
+#include "runtime/text_model.h"
+
+namespace sixfold {
+
+enum class StopReason : uint8_t { end_of_text, stop_string, token_limit, context_full, cancelled };
+
+std::string_view name_of(StopReason reason);  // As spelled above.
+
+struct Generation {
+  std::string text;           // Without the stop string.
+  std::vector<Token> tokens;  // All that were picked, the one that ended the text included.
+  StopReason stop_reason = StopReason::end_of_text;
+  std::string stop_string;  // The one that was met.
+  uint64_t seed = 0;        // Gives this answer again.
+
+  int64_t prompt_tokens = 0;
+  int64_t reused_tokens = 0;     // Those of the prompt that were already in the cache.
+  int64_t dropped_messages = 0;  // Left out by `drop_oldest_turns`; they follow the system messages.
+  int64_t decode_steps = 0;      // Decoder calls after the prefill.
+  double prefill_ms = 0;         // From the call to the first token, tokenising included.
+  double decode_ms = 0;          // From there to the end.
+};
+
+// Both run on the generating thread, and either may be empty. Returning false cancels.
+struct GenerationCallbacks {
+  // The next piece of the answer: never empty, and always whole UTF-8 characters.
+  std::function<bool(std::string_view text)> on_text;
+  // Before each call of the prefill, in tokens.
+  std::function<bool(const Progress&)> on_progress;
+};
+
+// One sequence's cache on a model. Each call takes the whole prompt or chat, and runs only what differs from
+// the call before. One thread at a time may use it, except for cancel(). After an error it is still usable.
+class TextSession {
+ public:
+  explicit TextSession(std::shared_ptr<const TextModel> model);
+
+  const TextModel& model() const { return *model_; }
+
+  // A prompt that does not fit the context throws Code::context_full.
+  Generation answer(const Chat& chat, const GenerationOptions& options,
+                    const GenerationCallbacks& callbacks = {});
+  // Continues a text, with no chat template.
+  Generation complete(std::string_view text, const GenerationOptions& options,
+                      const GenerationCallbacks& callbacks = {});
+  Generation complete(std::span<const Token> prompt, const GenerationOptions& options,
+                      const GenerationCallbacks& callbacks = {});
+
+  // Ends the call in progress, if any, with StopReason::cancelled. Safe in any thread and in a signal
+  // handler.
+  void cancel() noexcept { cancelled_ = true; }
+
+  void reset() { cache_.clear(); }  // Forgets the cache.
+
+ private:
+  std::shared_ptr<const TextModel> model_;
+  PrefixCache cache_;
+  std::atomic<bool> cancelled_ = false;
+  static_assert(std::atomic<bool>::is_always_lock_free);
+};
+
+}  // namespace sixfold

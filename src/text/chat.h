@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/json_field.h"
+
+namespace sixfold {
+
+// A conversation in the form that Transformers' chat templates take.
+struct Chat {
+  Json::Array messages;    // Objects with a `role`, and usually a `content`.
+  Json::Array tools;       // JSON schemas of functions.
+  Json::Object arguments;  // More variables for the template, such as `enable_thinking`.
+  bool add_generation_prompt = true;
+
+  void add(std::string_view role, std::string_view content);
+
+  // From a list of messages, or from an object with `messages` and optionally `tools`,
+  // `chat_template_kwargs` and `add_generation_prompt`. Errors name `origin`.
+  static Chat from_json(Json document, std::string origin);
+};
+
+// Removes the oldest turn: a user's message and all up to the next one. The system messages at the start and
+// the latest turn always stay. Returns how many messages went, which is 0 when none can.
+size_t drop_oldest_turn(Chat& chat);
+
+}  // namespace sixfold

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "text/chat.h"
+
+namespace sixfold {
+
+// A model's Jinja chat template, rendered as Transformers renders it. Any thread may use it.
+class ChatTemplate {
+ public:
+  // From a checkpoint or bundle. `override_file`, unless empty, replaces the model's own template: it holds
+  // Jinja, or JSON with a `chat_template`. A model with no template loads, and fails only to render.
+  explicit ChatTemplate(const Path& folder, const Path& override_file = {});
+
+  bool present() const { return !sources_.empty(); }
+  void require_present() const;  // Throws the error that render() would.
+
+  // Encode the result with Framing::as_written.
+  std::string render(const Chat& chat) const;
+
+ private:
+  const std::string& source_for(const Chat& chat) const;
+
+  std::map<std::string, std::string> sources_;  // By name: "default", "tool_use".
+  std::string origin_;
+  Json special_tokens_;
+};
+
+}  // namespace sixfold

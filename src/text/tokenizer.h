@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+#include "base/token.h"
+
+struct ShimTokenizer;
+
+namespace sixfold {
+
+// Whether to put the tokens around a text that the model expects there, such as BOS. A chat template writes
+// its own, so its output takes `as_written`.
+enum class Framing : uint8_t { add_special_tokens, as_written };
+
+// The tokenizer of a checkpoint or bundle, as Transformers would load it. Any thread may use it.
+class Tokenizer {
+ public:
+  explicit Tokenizer(const Path& folder);
+
+  // The text must be UTF-8. The names of special tokens in it become those tokens.
+  std::vector<Token> encode(std::string_view text, Framing framing) const;
+  // As encode(), but gives up early, with nothing, on a text that is far longer than `limit` tokens.
+  std::optional<std::vector<Token>> encode_near(int64_t limit, std::string_view text, Framing framing) const;
+
+  std::optional<Token> find(std::string_view spelling) const;
+  std::optional<Token> end_of_text() const { return end_of_text_; }  // Its eos_token.
+
+  struct Entry {
+    std::string spelling;  // As in tokenizer.json; empty for an id with no token.
+    bool special = false;
+  };
+  std::vector<Entry> entries() const;  // By id.
+  Json decoder() const;                // That part of tokenizer.json.
+
+ private:
+  std::shared_ptr<ShimTokenizer> tokenizer_;
+  std::optional<Token> end_of_text_;
+};
+
+}  // namespace sixfold
