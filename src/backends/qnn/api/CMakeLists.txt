@@ -1,0 +1,1 @@
+sixfold_layer(qnn_install SOURCES install.cpp USES base)
