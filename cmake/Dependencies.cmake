@@ -1,2 +1,26 @@
 find_package(Threads REQUIRED)
-find_package(nlohmann_json 3.12 REQUIRED)
+
+# Sets `result` to where a dependency of scripts/tooling/pins.py is, fetching it if it is not in the cache.
+function(sixfold_fetch name result)
+  find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+  execute_process(COMMAND ${Python3_EXECUTABLE} ${PROJECT_SOURCE_DIR}/scripts/fetch ${name}
+                  OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  set(${result} ${path} PARENT_SCOPE)
+endfunction()
+
+# The machine's own package if it is new enough, else the pinned one.
+function(sixfold_find_package name version)
+  find_package(${name} ${version} CONFIG QUIET GLOBAL)
+  if(NOT ${name}_FOUND)
+    sixfold_fetch(${name} prefix)
+    find_package(${name} ${version} CONFIG REQUIRED GLOBAL PATHS ${prefix} NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
+  endif()
+endfunction()
+
+sixfold_find_package(nlohmann_json 3.12)
+
+find_program(SIXFOLD_CCACHE ccache)
+if(SIXFOLD_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_C_COMPILER_LAUNCHER ${SIXFOLD_CCACHE})
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${SIXFOLD_CCACHE})
+endif()

@@ -1,17 +1,40 @@
 # Builds rust/ with cargo as the imported library sixfold_rust.
-find_program(SIXFOLD_CARGO cargo REQUIRED)
-set(SIXFOLD_CARGO_TARGET_DIR "$ENV{HOME}/.cache/sixfold-build/cargo" CACHE PATH "Cargo's target folder, shared by all presets")
+if(NOT EXISTS "${SIXFOLD_CARGO}")
+  sixfold_fetch(cargo cargo)
+  set(SIXFOLD_CARGO ${cargo} CACHE FILEPATH "Rust's cargo, 1.93 or later" FORCE)
+endif()
 
+# scripts/tooling/fetch.py has the same rule.
+if(NOT "$ENV{SIXFOLD_BUILD_CACHE}" STREQUAL "")
+  set(build_cache $ENV{SIXFOLD_BUILD_CACHE})
+elseif(NOT "$ENV{XDG_CACHE_HOME}" STREQUAL "")
+  set(build_cache $ENV{XDG_CACHE_HOME}/sixfold-build)
+else()
+  set(build_cache $ENV{HOME}/.cache/sixfold-build)
+endif()
+set(SIXFOLD_CARGO_TARGET_DIR ${build_cache}/cargo CACHE PATH "Cargo's target folder, shared by all builds")
+
+cmake_path(GET SIXFOLD_CARGO PARENT_PATH cargo_folder)
+set(cargo_environment --modify PATH=path_list_prepend:${cargo_folder})
+find_program(SIXFOLD_PLAIN_CC cc)
+if(NOT SIXFOLD_PLAIN_CC)  # Cargo and build scripts know the compiler by no other name.
+  string(TOUPPER ${CMAKE_HOST_SYSTEM_PROCESSOR} host)
+  list(APPEND cargo_environment CC=${CMAKE_C_COMPILER} CARGO_TARGET_${host}_UNKNOWN_LINUX_GNU_LINKER=${CMAKE_C_COMPILER})
+endif()
+
+# Builds share their dependencies, but rustc writes our own crate straight into this one: cargo would take
+# another checkout's copy of it for ours.
 file(GLOB_RECURSE rust_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rust/src/*.rs)
 set(rust_library ${PROJECT_BINARY_DIR}/rust/libsixfold_rust.a)
 add_custom_command(
   OUTPUT ${rust_library}
-  COMMAND ${SIXFOLD_CARGO} build --release --locked --target-dir ${SIXFOLD_CARGO_TARGET_DIR}
-  COMMAND ${CMAKE_COMMAND} -E copy ${SIXFOLD_CARGO_TARGET_DIR}/release/libsixfold_rust.a ${rust_library}
+  COMMAND ${CMAKE_COMMAND} -E env ${cargo_environment} --
+          ${SIXFOLD_CARGO} rustc --lib --release --locked --target-dir ${SIXFOLD_CARGO_TARGET_DIR} --
+          --emit link=${rust_library}
   DEPENDS ${rust_sources} ${PROJECT_SOURCE_DIR}/rust/Cargo.toml ${PROJECT_SOURCE_DIR}/rust/Cargo.lock
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/rust
   COMMENT "Building the Rust shim"
-  USES_TERMINAL)
+  USES_TERMINAL VERBATIM)
 add_custom_target(sixfold_rust_build DEPENDS ${rust_library})
 
 add_library(sixfold_rust STATIC IMPORTED GLOBAL)

@@ -1,4 +1,4 @@
-find_package(GTest REQUIRED)
+sixfold_find_package(GTest 1.12)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 set(tiny_models ${CMAKE_CURRENT_BINARY_DIR}/tiny-models)

@@ -1,0 +1,96 @@
+"""Fetches pinned packages from PyPI and conda-forge into a cache outside the checkout, without root."""
+
+import hashlib
+import importlib.util
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from tooling import pins
+from tooling.common import Command, SetupError, locked, run_quietly, say
+
+NETWORK_REMEDY = "check the network and your proxy settings, or install it yourself (docs/building.md)"
+
+
+def cache_folder() -> Path:
+    """cmake/Rust.cmake has the same rule."""
+    if chosen := os.environ.get("SIXFOLD_BUILD_CACHE"):
+        return Path(chosen).absolute()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sixfold-build"
+
+
+def cached(name: str, key: object, fill: Callable[[Path], None]) -> Path:
+    """A folder that `fill` makes once for each key. It appears whole or not at all."""
+    holder = cache_folder() / f"{name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:12]}"
+    folder, partial = holder / "files", holder / "partial"
+    if folder.is_dir():
+        return folder
+    with locked(holder, f"Waiting for another process that is fetching {name}"):
+        if not folder.is_dir():
+            say(f"Fetching {name} into {cache_folder()}")
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.mkdir()
+            fill(partial)
+            partial.rename(folder)
+    return folder
+
+
+def fill_with_pip(folder: Path) -> None:
+    """Debian and Ubuntu leave both pip and ensurepip out of Python; apt can download one without root."""
+    failure = SetupError("this Python has no pip", "install it (python3-pip on Debian and Ubuntu)")
+    if not shutil.which("apt-get"):
+        raise failure
+    scratch = folder / "apt"
+    (scratch / "lists/partial").mkdir(parents=True)
+    apt = ["apt-get", "-qq", "-o", f"Dir::State::Lists={scratch}/lists", "-o", f"Dir::Cache={scratch}"]
+    run_quietly([*apt, "update"], failure)
+    run_quietly([*apt, "download", "python3-pip-whl"], failure, cwd=scratch)
+    run_quietly(["dpkg-deb", "--extract", next(scratch.glob("*.deb")), scratch / "root"], failure)
+    next(scratch.rglob("pip-*.whl")).rename(folder / "pip.whl")
+    shutil.rmtree(scratch)
+
+
+def spare_pip() -> Path | None:
+    """A pip to give to Python as a script, or None if Python has its own."""
+    if importlib.util.find_spec("pip"):
+        return None
+    if (ensurepip := importlib.util.find_spec("ensurepip")) and ensurepip.origin:
+        for wheel in Path(ensurepip.origin).parent.glob("_bundled/pip-*.whl"):
+            return wheel / "pip"
+    return cached("pip", sys.version_info[:2], fill_with_pip) / "pip.whl/pip"
+
+
+def wheels(name: str, *wanted: pins.Wheel) -> Path:
+    """A folder for PYTHONPATH. It is no environment, so neither venv nor PEP 668 matters."""
+
+    def fill(folder: Path) -> None:
+        requirements = folder / "requirements.txt"
+        lines = [" ".join([w.requirement, *(f"--hash=sha256:{h}" for h in w.sha256)]) for w in wanted]
+        requirements.write_text("\n".join(lines) + "\n")
+        spare = spare_pip()
+        pip: Command = [sys.executable, spare] if spare else [sys.executable, "-m", "pip"]
+        options = ["--no-input", "--no-user", "--disable-pip-version-check", "--only-binary=:all:"]
+        run_quietly(
+            [*pip, "install", *options, "--requirement", requirements, "--target", folder],
+            SetupError(f"pip could not fetch {name}", NETWORK_REMEDY),
+            env={**os.environ, "PIP_REQUIRE_VIRTUALENV": "0"},
+        )
+
+    return cached(name, (wanted, sys.implementation.cache_tag, pins.MACHINE), fill)
+
+
+def conda_prefix(name: str) -> Path:
+    """One of pins.CONDA_PREFIXES, unpacked without its dependencies."""
+    packages = pins.CONDA_PREFIXES[name]
+
+    def fill(folder: Path) -> None:
+        search_path = [wheels("py-rattler", pins.RATTLER), Path(__file__).parents[1]]
+        run_quietly(
+            [sys.executable, "-m", "tooling.conda", name, folder],
+            SetupError(f"{name} could not be fetched from conda-forge", NETWORK_REMEDY),
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, search_path))},
+        )
+
+    return cached(name, packages, fill)

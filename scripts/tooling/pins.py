@@ -1,0 +1,83 @@
+"""Everything that the build may fetch, apart from Rust crates, which rust/Cargo.lock pins."""
+
+import platform
+from typing import NamedTuple
+
+MACHINE = platform.machine()
+
+
+class Wheel(NamedTuple):
+    requirement: str
+    sha256: tuple[str, ...] = ()  # Of the x86-64 and arm64 files.
+
+
+class CondaPackage(NamedTuple):
+    name: str
+    version: str
+    subdir: str
+    sha256: str | None  # None trusts the checksum in the channel's index.
+
+
+def native_package(name: str, version: str, x86_64_sha256: str) -> CondaPackage:
+    if MACHINE == "x86_64":
+        return CondaPackage(name, version, "linux-64", x86_64_sha256)
+    return CondaPackage(name, version, f"linux-{MACHINE}", None)
+
+
+CMAKE = Wheel(
+    "cmake==4.4.4",
+    (
+        "f773a0544c66370408f451acd487c2c643b0dfebb48c5d64f3638bc1bb820238",
+        "b3029f586853e01ddf2824c1ff124a1c5284f8ae897994758e9c4eeb45903b58",
+    ),
+)
+NINJA = Wheel(
+    "ninja==1.13.2",
+    (
+        "65a24341b5ac09fcadcc37082660be40a94174e51a937fabf6e2cae26225fa2c",
+        "d775a5e43e9088f507a6250d57fcf5678eb31268c545feb5064ffeee33735622",
+    ),
+)
+RATTLER = Wheel(
+    "py-rattler==0.30.0",
+    (
+        "01f325df4a174af9f7ebdc286f2c8dcda71f9719d2c3a96c8d6768aa76714a6d",
+        "30b3a85d4b722cf4337834ccc6d614484de10ae95cb84e00582531f09147ed0a",
+    ),
+)
+
+# These only check the product, and their files differ with each Python, so they are pinned by version alone.
+TEST_TOOLS = (Wheel("pytest==9.2.0"), Wheel("numpy>=2,<2.5"))
+LINT_TOOLS = (
+    Wheel("clang-format==23.1.5"),
+    Wheel("clang-tidy==23.1.7"),
+    Wheel("ruff==0.17.8"),
+    Wheel("mypy==2.5.0"),
+)
+
+RUST_VERSION = "1.93.1"
+RUST_STD_SHA256 = {
+    "x86_64": "fb979ded3c378074457af671a4f7317e0e24ba9393a4ace33d7d87efe055752e",
+    "aarch64": "82dbb0788d7896a9270ebc17712d41a1391fb2bebaed7847ce66985e6cbd6c92",
+}
+
+# By the name that CMake asks for. The x86-64 packages of header-only libraries serve every target.
+CONDA_PREFIXES = {
+    "nlohmann_json": (
+        CondaPackage(
+            "nlohmann_json",
+            "3.12.0",
+            "linux-64",
+            "8f8b554c74b032b3e63a8828fb0ecc7ae4f5c5a6bd0afcf75423d5ff79290cb0",
+        ),
+    ),
+    "CLI11": (
+        CondaPackage("cli11", "2.7.2", "linux-64", "0520c8c4c7746e80ec53972a363e74cfc10914e0026432b32eb2ddf19f7c7ae8"),
+    ),
+    # The last release that was built for GCC 12's libstdc++.
+    "GTest": (native_package("gtest", "1.15.2", "cf2ccc3bbaca3dba1c12087aeaf5cc8f7c665d8678d9a9815d87b360867fc952"),),
+    "rust": (
+        native_package("rust", RUST_VERSION, "21e067aabf5863eee02fc5681a6d56de888abea6eaa521abf756b707c0dbcd39"),
+        CondaPackage(f"rust-std-{MACHINE}-unknown-linux-gnu", RUST_VERSION, "noarch", RUST_STD_SHA256.get(MACHINE)),
+    ),
+}
