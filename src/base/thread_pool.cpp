@@ -2,48 +2,123 @@
 
 #include <sched.h>
 
+#include <limits>
+#include <system_error>
+
+#include "base/error.h"
+
 namespace sixfold {
+namespace {
+
+// Longer than the gaps between the loops of one token, and about what a sleep and a wake-up cost.
+constexpr std::chrono::microseconds spin_time{100};
+
+void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+}  // namespace
 
 int available_cores() {
   cpu_set_t cores;
   return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-ThreadPool::ThreadPool(int threads) {
-  if (threads == 0) threads = available_cores();
-  for (int thread = 1; thread < threads; ++thread) workers_.emplace_back([this, thread] { work(thread); });
+void ThreadPool::Share::assign(int64_t begin, int64_t end) {
+  range_.store({static_cast<uint32_t>(begin), static_cast<uint32_t>(end)}, std::memory_order_release);
 }
 
-ThreadPool::~ThreadPool() {
-  call_ = nullptr;
+std::optional<int64_t> ThreadPool::Share::take(bool from_front) {
+  for (Range range = range_; range.begin < range.end;) {
+    const Range rest = from_front ? Range{range.begin + 1, range.end} : Range{range.begin, range.end - 1};
+    if (range_.compare_exchange_weak(range, rest)) return from_front ? range.begin : rest.end;
+  }
+  return std::nullopt;
+}
+
+template <class Ready>
+void ThreadPool::Signal::wait(std::chrono::microseconds spin, const Ready& ready) {
+  if (ready()) return;
+  const auto deadline = std::chrono::steady_clock::now() + spin;
+  do {
+    for (int i = 0; i < 32; ++i, relax())
+      if (ready()) return;
+  } while (std::chrono::steady_clock::now() < deadline);
+  std::unique_lock lock(mutex_);
+  ++sleepers_;
+  changed_.wait(lock, ready);
+  --sleepers_;
+}
+
+void ThreadPool::Signal::notify() {
+  if (sleepers_ == 0) return;
+  // A sleeper holds the mutex from its last look until it waits, so this cannot fall between the two.
+  mutex_.lock();
+  mutex_.unlock();
+  changed_.notify_all();
+}
+
+ThreadPool::ThreadPool(int threads)
+    : shares_(threads > 0 ? threads : available_cores()),
+      // With too few cores, a spinning thread would keep a working one waiting.
+      spin_(size() <= available_cores() ? spin_time : std::chrono::microseconds{0}) {
+  workers_.reserve(size());
+  try {
+    for (int thread = 1; thread < size(); ++thread) workers_.emplace_back([this, thread] { work(thread); });
+  } catch (const std::system_error& error) {
+    stop();
+    throw Error(Code::out_of_memory, {.cause = cat("cannot start ", size(), " threads: ", error.what()),
+                                      .remedy = "choose fewer with --threads"});
+  }
+}
+
+ThreadPool::~ThreadPool() { stop(); }
+
+void ThreadPool::stop() {
+  stopping_ = true;
   ++round_;
-  round_.notify_all();
+  started_.notify();
   for (std::thread& worker : workers_) worker.join();
 }
 
 void ThreadPool::run_erased(int64_t count, const void* task, Call call) {
+  if (count <= 1 || size() == 1) {
+    for (int64_t index = 0; index < count; ++index) call(task, index, 0);
+    return;
+  }
+  ensure(count <= std::numeric_limits<uint32_t>::max(), "a parallel loop is too long");
   task_ = task;
   call_ = call;
-  count_ = count;
-  next_ = 0;
-  busy_ = size() - 1;
+  unfinished_.store(count, std::memory_order_relaxed);
+  const auto edge = [&](int thread) { return (count * thread + size() - 1) / size(); };
+  for (int thread = 0; thread < size(); ++thread) shares_[thread].assign(edge(thread), edge(thread + 1));
   ++round_;
-  round_.notify_all();
+  started_.notify();
   drain(0);
-  while (const int busy = busy_) busy_.wait(busy);
+  finished_.wait(spin_, [this] { return unfinished_ == 0; });
 }
 
 void ThreadPool::work(int thread) {
-  for (int seen = 0;; ++seen) {
-    round_.wait(seen);
-    if (call_ == nullptr) return;
+  for (uint64_t seen = 0;;) {
+    started_.wait(spin_, [&] { return round_ != seen; });
+    seen = round_;
+    if (stopping_) return;
     drain(thread);
-    if (--busy_ == 0) busy_.notify_one();
   }
 }
 
 void ThreadPool::drain(int thread) {
-  for (int64_t index = next_++; index < count_; index = next_++) call_(task_, index, thread);
+  int64_t done = 0;
+  for (int step = 0; step < size(); ++step) {
+    Share& share = shares_[(thread + step) % size()];
+    for (; const std::optional<int64_t> index = share.take(/*from_front=*/step == 0); ++done)
+      call_(task_, *index, thread);
+  }
+  if (done > 0 && (unfinished_ -= done) == 0) finished_.notify();
 }
 
 }  // namespace sixfold

@@ -1,7 +1,11 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
+#include <condition_variable>
 #include <cstdint>
+#include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -11,6 +15,10 @@ namespace sixfold {
 int available_cores();
 
 // Persistent workers for short parallel loops. One thread at a time may call run().
+//
+// Each thread starts on its own run of consecutive indices, which suits the prefetchers, and then takes what
+// the others have left. A loop therefore never waits for a worker that has no core to start on. A thread
+// with nothing to do spins briefly and then sleeps.
 class ThreadPool {
  public:
   explicit ThreadPool(int threads);  // The caller counts as one. 0 means available_cores().
@@ -18,7 +26,7 @@ class ThreadPool {
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
 
-  int size() const { return static_cast<int>(workers_.size()) + 1; }
+  int size() const { return static_cast<int>(shares_.size()); }
 
   // Calls task(index, thread) for every index below `count` and waits for all of them. `thread` is below
   // size(). The task must not throw. Nothing is allocated.
@@ -31,17 +39,51 @@ class ThreadPool {
 
  private:
   using Call = void (*)(const void* task, int64_t index, int thread);
+  static constexpr size_t cache_line = 64;
+
+  // The indices that one thread has yet to start.
+  class alignas(cache_line) Share {
+   public:
+    void assign(int64_t begin, int64_t end);
+    std::optional<int64_t> take(bool from_front);
+
+   private:
+    struct alignas(uint64_t) Range {
+      uint32_t begin;
+      uint32_t end;
+    };
+    std::atomic<Range> range_ = Range{0, 0};
+  };
+
+  // Lets threads wait for a change to a sequentially consistent atomic.
+  class Signal {
+   public:
+    template <class Ready>
+    void wait(std::chrono::microseconds spin, const Ready& ready);
+    void notify();  // After the change.
+
+   private:
+    std::atomic<int> sleepers_ = 0;
+    std::mutex mutex_;
+    std::condition_variable changed_;
+  };
+
   void run_erased(int64_t count, const void* task, Call call);
   void work(int thread);
   void drain(int thread);
+  void stop();
 
+  std::vector<Share> shares_;
   std::vector<std::thread> workers_;
-  const void* task_ = nullptr;
-  Call call_ = nullptr;  // Null tells the workers to end.
-  int64_t count_ = 0;
-  std::atomic<int64_t> next_ = 0;
-  std::atomic<int> round_ = 0;
-  std::atomic<int> busy_ = 0;
+  std::chrono::microseconds spin_;
+  Signal started_;
+  Signal finished_;
+  // A worker reads these two only while it holds an index, when run() cannot return.
+  alignas(cache_line) const void* task_ = nullptr;
+  Call call_ = nullptr;
+  std::atomic<uint64_t> round_ = 0;
+  std::atomic<bool> stopping_ = false;
+  std::atomic<int64_t> unfinished_ = 0;
 };
 
 }  // namespace sixfold
