@@ -1,5 +1,6 @@
 #include "compiler/compile.h"
 
+#include "backends/cpu/cpu.h"
 #include "backends/reference/reference.h"
 #include "checkpoint/checkpoint.h"
 #include "models/registry.h"
@@ -14,6 +15,7 @@ WeightFormat weight_format(const CompileOptions& options) {
 CompiledStage compile_stage(const StageSource& source, const CompileOptions& options, const Path& folder,
                             const Observer& observer) {
   switch (options.device) {
+    case Device::cpu: return cpu::compile(source, folder, observer);
     case Device::reference: return reference::compile(source, folder, observer);
     default: fail_internal("this device has no back end yet");
   }

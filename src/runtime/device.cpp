@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "backends/cpu/cpu.h"
 #include "backends/reference/reference.h"
 
 namespace sixfold {
@@ -30,6 +31,7 @@ Device device_for_bundle(const Bundle& bundle, std::optional<Device> /*requested
 
 std::unique_ptr<Stage> load_stage(Device device, const StoredStage& stage, const LoadOptions& options) {
   switch (device) {
+    case Device::cpu: return cpu::load(stage, options);
     case Device::reference: return reference::load(stage, options);
     default: fail_internal("this device has no back end yet");
   }

@@ -1,0 +1,56 @@
+#include "backends/cpu/cpu.h"
+
+#include "backend/stored_graph.h"
+#include "backends/cpu/packed.h"
+#include "backends/cpu/stage.h"
+
+namespace sixfold::cpu {
+namespace {
+
+void require_layout(const StoredStage& stage) {
+  const std::string layout = stage.description["layout"].string();
+  if (layout == packed_layout) return;
+  throw Error(Code::incompatible_bundle,
+              {.cause = cat("the bundle ", stage.bundle.folder(), " has its weights in the layout ",
+                            quote(layout), ", and this Sixfold reads ", quote(packed_layout)),
+               .remedy = "update Sixfold, or compile the model again with this version"});
+}
+
+bool can_run(WeightFormat format) { return format == WeightFormat::f16 || format == WeightFormat::w8; }
+
+WeightFormat stored_format(const StoredStage& stage) {
+  const std::string name = stage.description["quant"].string();
+  const std::optional<WeightFormat> format = parse_weight_format(name);
+  if (format && can_run(*format)) return *format;
+  throw Error(Code::incompatible_bundle,
+              {.cause = cat("the bundle ", stage.bundle.folder(), " has ", quote(name),
+                            " weights, and this Sixfold runs f16 and w8 on the CPU"),
+               .remedy = "update Sixfold, or compile the model again with this version"});
+}
+
+}  // namespace
+
+CompiledStage compile(const StageSource& source, const Path& folder, const Observer& observer) {
+  const WeightFormat format = source.weights.format();
+  if (!can_run(format))
+    throw Error(Code::unsupported,
+                {.cause = cat("the CPU back end does not run ", name_of(format), " weights"),
+                 .remedy = "choose --quant w8 or f16, or --device reference"});
+  const Plan plan = make_plan(source.graph, format);
+  StoredGraphFiles files = store_graph(source, folder, observer, store_packed);
+  files.description.set("layout", packed_layout);
+  files.description.set("quant", name_of(format));
+  return {.description = files.description,
+          .memory_bytes = files.weight_bytes + working_bytes(plan, source.context),
+          .graphs = {Json::object({{"name", source.name},
+                                   {"rows", rows_per_call},
+                                   {"context", source.context},
+                                   {"steps", std::ssize(plan.steps)}})}};
+}
+
+std::unique_ptr<Stage> load(const StoredStage& stage, const LoadOptions& options) {
+  require_layout(stage);
+  return make_stage(stage, stored_format(stage), options.threads);
+}
+
+}  // namespace sixfold::cpu

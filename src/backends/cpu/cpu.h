@@ -1,0 +1,15 @@
+#pragma once
+
+// The tuned CPU back end. docs/cpu.md describes it.
+
+#include <memory>
+
+#include "backend/backend.h"
+
+namespace sixfold::cpu {
+
+// Takes f16 and w8 weights. Refuses, by op and node, whatever it cannot run.
+CompiledStage compile(const StageSource& source, const Path& folder, const Observer& observer);
+std::unique_ptr<Stage> load(const StoredStage& stage, const LoadOptions& options);
+
+}  // namespace sixfold::cpu

@@ -1,0 +1,91 @@
+#pragma once
+
+// Kernels only compute: their callers allocate, validate and thread. Within a variant, a row's result never
+// depends on the other rows or panels of the call. Any alignment will do; outputs overlap no input.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace sixfold::cpu {
+
+constexpr int64_t divide_up(int64_t value, int64_t step) { return (value + step - 1) / step; }
+constexpr int64_t round_up(int64_t value, int64_t step) { return divide_up(value, step) * step; }
+
+template <class T>
+struct Rows {
+  T* data = nullptr;
+  int64_t stride = 0;  // In elements.
+
+  T* operator[](int64_t row) const { return data + row * stride; }
+  Rows from(int64_t row, int64_t column = 0) const { return {(*this)[row] + column, stride}; }
+  operator Rows<const T>() const { return {data, stride}; }  // NOLINT(google-explicit-constructor)
+};
+
+// A matrix is cut into panels of this many output channels.
+inline constexpr int64_t panel_width = 16;
+// The consecutive inputs of one channel that lie together in a w8 panel: one 32-bit lane.
+inline constexpr int64_t w8_group = 4;
+
+// f16: Half[depth][panel_width]. w8: int8[depth / w8_group, rounded up][panel_width][w8_group].
+struct Panels {
+  Rows<const std::byte> values;   // A row for each panel.
+  const float* scales = nullptr;  // For w8, one for each channel.
+  int64_t count = 0;
+  int64_t depth = 0;  // The inputs.
+
+  Panels part(int64_t first, int64_t most) const {
+    return {values.from(first), scales != nullptr ? scales + first * panel_width : nullptr,
+            std::min(most, count - first), depth};
+  }
+};
+
+// A quantised row holds a float scale, and from this offset 16-bit integers in the variant's own order.
+inline constexpr int64_t quantised_header_bytes = 32;
+inline constexpr float quantised_max = 32767;
+constexpr int64_t quantised_bytes(int64_t size) { return quantised_header_bytes + 2 * round_up(size, 16); }
+
+// w8 sums are exact within a block of inputs, as 512 * 32767 * 128 < 2^31. Blocks are added in fp32.
+inline constexpr int64_t most_block_groups = 512 / w8_group;
+constexpr int64_t block_groups(int64_t groups) {
+  return divide_up(groups, divide_up(groups, most_block_groups));
+}
+
+struct SoftmaxPart {
+  float largest;
+  float total;
+};
+
+struct Kernels {
+  using Unary = void (*)(const float* x, float* out, int64_t size);
+  using Binary = void (*)(const float* a, const float* b, float* out, int64_t size);
+
+  std::string_view name;
+
+  // Writes quantised_bytes(size). A row with a NaN or an infinity gets a scale that is not finite.
+  void (*quantise)(const float* x, std::byte* out, int64_t size);
+  // out[row][channel] = x[row] . weights[channel], for whole panels.
+  void (*linear_w8)(Rows<const std::byte> x, int64_t rows, const Panels& weights, Rows<float> out);
+  // The same. With `resume` the sums go on from `out`, just as if the two depths had been one call.
+  void (*linear_f16)(Rows<const float> x, int64_t rows, const Panels& weights, Rows<float> out, bool resume);
+
+  Binary add;
+  Binary subtract;
+  Binary multiply;
+  Binary multiply_add;  // out += a * b
+  Binary rope;          // One head, and a row of the table.
+  Unary sigmoid;
+  Unary silu;
+  void (*rms_norm)(const float* x, const float* gain, float epsilon, float* out, int64_t size);
+  // Replaces each score with exp(score - largest). The total is NaN if a score is not finite.
+  SoftmaxPart (*exponentiate)(float* scores, int64_t size);
+};
+
+// The variants that this processor can run, fastest first.
+std::span<const Kernels> runnable_kernels();
+// The one that SIXFOLD_CPU_KERNELS names, or else the fastest.
+const Kernels& choose_kernels();
+
+}  // namespace sixfold::cpu

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+
+#include "backends/cpu/kernels/kernels.h"
+
+namespace sixfold::cpu {
+
+// Each gives nothing where the processor cannot run it.
+std::optional<Kernels> avx2_kernels();
+std::optional<Kernels> portable_kernels();
+
+}  // namespace sixfold::cpu

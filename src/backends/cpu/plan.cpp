@@ -1,0 +1,240 @@
+#include "backends/cpu/plan.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "backends/cpu/kernels/kernels.h"
+
+namespace sixfold::cpu {
+namespace {
+
+using Kind = RowOp::Kind;
+
+[[noreturn]] void refuse(const Node& node, std::string_view form = "") {
+  throw Error(Code::unsupported, {.cause = cat("the CPU back end cannot run the op ", name_of(node.op), form,
+                                               ", which the node ", quote(node.name), " needs"),
+                                  .remedy = "use --device reference, and report the model to us"});
+}
+
+// An odd number of cache lines, so that a column's rows spread over all the cache's sets.
+int64_t stride_for(int64_t width) { return (divide_up(width, panel_width) | 1) * panel_width; }
+
+class Planner {
+ public:
+  Planner(const Graph& graph, WeightFormat format) : graph_(graph), format_(format), views_(graph.size()) {}
+
+  Plan finish() && {
+    for (NodeId id = 0; id < graph_.size(); ++id) add_node(id);
+    for (int64_t index = 0; index < std::ssize(graph_.outputs()); ++index) {
+      const NodeId id = graph_.outputs()[index].node;
+      if (views_[id].buffer < 0) refuse(graph_[id], " as an output");
+      add_op(axis_of(graph_[id]), {.kind = Kind::write_output, .a = views_[id], .index = index});
+    }
+    place_buffers();
+    return std::move(plan_);
+  }
+
+ private:
+  // When a buffer is written and last read, counted in ops.
+  struct Life {
+    int64_t first = -1;
+    int64_t last = -1;
+    size_t first_step = 0;
+  };
+
+  void add_node(NodeId id) {
+    const Node& node = graph_[id];
+    switch (node.op) {
+      case Op::weight:
+      case Op::constant: return;
+      case Op::input: return add_input(id);
+      case Op::rope_table: return compute(id, {.kind = Kind::rope_table, .index = id});
+      case Op::rope:
+        return compute(
+            id,
+            {.kind = Kind::rope, .a = operand(node, 0), .b = operand(node, 1), .size = node.shape[2].size});
+      case Op::attention: return add_attention(id);
+      case Op::causal_conv: return add_convolution(id);
+      case Op::silu: return compute(id, {.kind = Kind::silu, .a = operand(node, 0)});
+      case Op::sigmoid: return compute(id, {.kind = Kind::sigmoid, .a = operand(node, 0)});
+      case Op::wanted_rows: return compute(id, {.kind = Kind::wanted_rows, .a = operand(node, 0)});
+      case Op::linear: return add_linears(id);
+      case Op::rms_norm:
+        return compute(id, {.kind = Kind::rms_norm,
+                            .a = operand(node, 0),
+                            .size = node.shape.back().size,
+                            .weight = node.inputs[1],
+                            .epsilon = static_cast<float>(node.number("epsilon"))});
+      case Op::add: return add_binary(id, Kind::add);
+      case Op::subtract: return add_binary(id, Kind::subtract);
+      case Op::multiply: return add_binary(id, Kind::multiply);
+      case Op::slice: return add_slice(id);
+      case Op::reshape: views_[id] = operand(node, 0); return;
+      default: refuse(node);
+    }
+  }
+
+  View operand(const Node& node, size_t index) const {
+    const View view = views_[node.inputs[index]];
+    if (view.buffer < 0) refuse(node, " on a weight or a constant");
+    return view;
+  }
+
+  void add_input(NodeId id) {
+    if (graph_[id].shape[0].is_fixed() || graph_[id].flag("indices"))
+      refuse(graph_[id], " with indices or a fixed number of rows");
+    compute(id, {.kind = Kind::read_input,
+                 .index = std::ranges::find(graph_.inputs(), id) - graph_.inputs().begin()});
+  }
+
+  void add_binary(NodeId id, Kind kind) {
+    const Node& node = graph_[id];
+    if (graph_[node.inputs[0]].shape != graph_[node.inputs[1]].shape) refuse(node, " with broadcasting");
+    compute(id, {.kind = kind, .a = operand(node, 0), .b = operand(node, 1)});
+  }
+
+  void add_slice(NodeId id) {
+    const Node& node = graph_[id];
+    if (node.integer("axis") != std::ssize(node.shape) - 1) refuse(node, " on any axis but the last");
+    const View whole = operand(node, 0);
+    const int64_t size = node.shape.back().size;
+    const View part{whole.buffer, whole.start + node.integer("start"), size};
+    if (size == row_size(node.shape)) {
+      views_[id] = part;
+      return;
+    }
+    compute(
+        id,
+        {.kind = Kind::slice, .a = part, .index = graph_[node.inputs[0]].shape.back().size, .size = size});
+  }
+
+  void add_attention(NodeId id) {
+    const Node& node = graph_[id];
+    const int64_t state = add_state(node);
+    add_op(Axis::tokens,
+           {.kind = Kind::store_cache, .a = operand(node, 1), .b = operand(node, 2), .index = state});
+    views_[id] = new_buffer(node);
+    start_step(Attention{.queries = operand(node, 0),
+                         .out = views_[id],
+                         .state = state,
+                         .heads = node.shape[1].size,
+                         .scale = static_cast<float>(node.number("scale"))});
+    use(operand(node, 0));
+    use(views_[id]);
+  }
+
+  void add_convolution(NodeId id) {
+    const Node& node = graph_[id];
+    const int64_t state = add_state(node);
+    add_op(Axis::tokens, {.kind = Kind::store_window, .a = operand(node, 0), .index = state});
+    start_step(RowPass{Axis::tokens});  // Every row must be stored before any is convolved.
+    compute(id, {.kind = Kind::causal_conv, .index = state, .weight = node.inputs[1]});
+    add_bias(id);
+  }
+
+  // Plans this linear and all the later ones that share its input.
+  void add_linears(NodeId id) {
+    if (views_[id].buffer >= 0) return;
+    const Node& first = graph_[id];
+    Linears linears{.axis = axis_of(first), .x = operand(first, 0)};
+    if (format_ == WeightFormat::w8) linears.x = quantise(linears.axis, linears.x);
+    std::vector<NodeId> members;
+    for (NodeId other = id; other < graph_.size(); ++other) {
+      const Node& node = graph_[other];
+      if (node.op != Op::linear || node.inputs[0] != first.inputs[0]) continue;
+      members.push_back(other);
+      views_[other] = new_buffer(node);
+      linears.products.push_back({node.inputs[1], views_[other]});
+    }
+    start_step(linears);
+    use(linears.x);
+    for (const NodeId member : members) use(views_[member]);
+    for (const NodeId member : members) add_bias(member);
+  }
+
+  View quantise(Axis axis, View x) {
+    const View out = new_buffer(axis, divide_up(quantised_bytes(x.width), sizeof(float)));
+    add_op(axis, {.kind = Kind::quantise, .out = out, .a = x});
+    return out;
+  }
+
+  void add_bias(NodeId id) {
+    const Node& node = graph_[id];
+    if (node.inputs.size() > 2)
+      compute(id, {.kind = Kind::add_bias, .a = views_[id], .weight = node.inputs[2]});
+  }
+
+  int64_t add_state(const Node& node) {
+    plan_.states.push_back(state_of(graph_, node));
+    return std::ssize(plan_.states) - 1;
+  }
+
+  // Makes the op's result the node's value.
+  void compute(NodeId id, RowOp op) {
+    op.out = views_[id] = new_buffer(graph_[id]);
+    add_op(axis_of(graph_[id]), op);
+  }
+
+  void add_op(Axis axis, const RowOp& op) {
+    const RowPass* open = plan_.steps.empty() ? nullptr : std::get_if<RowPass>(&plan_.steps.back());
+    if (open == nullptr || open->axis != axis) start_step(RowPass{axis});
+    std::get<RowPass>(plan_.steps.back()).ops.push_back(op);
+    ++now_;
+    for (const View& view : {op.out, op.a, op.b})
+      if (view.buffer >= 0) use(view);
+  }
+
+  void start_step(Step step) {
+    plan_.steps.push_back(std::move(step));
+    ++now_;
+  }
+
+  View new_buffer(const Node& node) { return new_buffer(axis_of(node), row_size(node.shape)); }
+  View new_buffer(Axis axis, int64_t width) {
+    plan_.buffers.push_back({.axis = axis, .stride = stride_for(width)});
+    lives_.emplace_back();
+    return {static_cast<int32_t>(lives_.size()) - 1, 0, width};
+  }
+
+  void use(View view) {
+    Life& life = lives_[view.buffer];
+    if (life.first < 0) life = {.first = now_, .first_step = plan_.steps.size()};
+    life.last = now_;
+    plan_.buffers[view.buffer].local =
+        life.first_step == plan_.steps.size() && std::holds_alternative<RowPass>(plan_.steps.back());
+  }
+
+  // Only buffers of one axis and stride share memory. A row then overwrites nothing but itself, however far
+  // ahead of the others it is in a pass.
+  void place_buffers() {
+    std::vector<size_t> tenants;  // The latest buffer at each offset.
+    for (size_t index = 0; index < plan_.buffers.size(); ++index) {
+      Buffer& buffer = plan_.buffers[index];
+      const auto vacant = std::ranges::find_if(tenants, [&](size_t tenant) {
+        const Buffer& other = plan_.buffers[tenant];
+        return lives_[tenant].last < lives_[index].first && other.axis == buffer.axis &&
+               other.local == buffer.local && other.stride == buffer.stride;
+      });
+      if (vacant != tenants.end()) {
+        buffer.offset = plan_.buffers[std::exchange(*vacant, index)].offset;
+        continue;
+      }
+      int64_t& end = buffer.local ? plan_.local_floats : plan_.shared_floats;
+      buffer.offset = std::exchange(end, end + buffer.stride * (buffer.local ? 1 : rows_per_call));
+      tenants.push_back(index);
+    }
+  }
+
+  const Graph& graph_;
+  WeightFormat format_;
+  Plan plan_;
+  std::vector<View> views_;  // By node.
+  std::vector<Life> lives_;  // By buffer.
+  int64_t now_ = 0;
+};
+
+}  // namespace
+
+Plan make_plan(const Graph& graph, WeightFormat format) { return Planner(graph, format).finish(); }
+
+}  // namespace sixfold::cpu

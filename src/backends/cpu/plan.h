@@ -1,0 +1,106 @@
+#pragma once
+
+// A graph as the CPU runs it: a few fused steps, each one parallel loop, over buffers of rows.
+
+#include <variant>
+#include <vector>
+
+#include "graph/state.h"
+#include "quant/matrix.h"
+
+namespace sixfold::cpu {
+
+inline constexpr int64_t rows_per_call = 256;
+inline constexpr int sessions_per_call = 32;
+
+enum class Axis : uint8_t { tokens, wanted };
+inline Axis axis_of(const Node& node) {
+  return node.shape[0].axis == tokens_axis ? Axis::tokens : Axis::wanted;
+}
+
+// Room for one value of each row. Buffers whose lives do not overlap share an offset.
+struct Buffer {
+  Axis axis = Axis::tokens;
+  bool local = false;  // It lives within one RowPass, so each thread needs a single row of it.
+  int64_t stride = 0;  // In floats, as is the offset. It leaves room for whole panels.
+  int64_t offset = 0;  // Into the shared floats, or into a thread's local ones.
+};
+
+// Some columns of a buffer. Reshapes and most slices are only this.
+struct View {
+  int32_t buffer = -1;
+  int64_t start = 0;
+  int64_t width = 0;
+};
+
+// Work on one row that needs no other row of the same pass.
+struct RowOp {
+  enum class Kind : uint8_t {
+    read_input,    // The input `index`.
+    write_output,  // The output `index`.
+    wanted_rows,
+    slice,  // `size` floats out of every `index`.
+    add,
+    subtract,
+    multiply,
+    add_bias,
+    sigmoid,
+    silu,
+    rms_norm,      // Of every `size` floats.
+    rope_table,    // Of the node `index`.
+    rope,          // Of every `size` floats.
+    quantise,      // For w8 linears.
+    store_cache,   // Keys and values, into the state `index`.
+    store_window,  // Into the state `index`.
+    causal_conv,   // Over the state `index`.
+  };
+  Kind kind = Kind::add;
+  View out;
+  View a;
+  View b;
+  int64_t index = 0;
+  int64_t size = 0;
+  NodeId weight = -1;  // A gain, a bias or a convolution's taps.
+  float epsilon = 0;
+};
+
+// Each row goes through all the ops while it is in the L1 cache.
+struct RowPass {
+  Axis axis = Axis::tokens;
+  std::vector<RowOp> ops;
+};
+
+// All the linears that read one value.
+struct Linears {
+  struct Product {
+    NodeId weight = 0;
+    View out;
+  };
+  Axis axis = Axis::tokens;
+  View x;  // Quantised, for w8.
+  std::vector<Product> products;
+};
+
+// Over a cache that already holds the call's rows.
+struct Attention {
+  View queries;
+  View out;
+  int64_t state = 0;
+  int64_t heads = 0;
+  float scale = 0;
+};
+
+using Step = std::variant<RowPass, Linears, Attention>;
+
+struct Plan {
+  std::vector<Step> steps;
+  std::vector<Buffer> buffers;
+  std::vector<State> states;
+  int64_t shared_floats = 0;
+  int64_t local_floats = 0;  // For each thread.
+};
+
+// Throws, naming the op and the node, for anything that the CPU back end cannot run.
+Plan make_plan(const Graph& graph, WeightFormat format);
+
+}  // namespace sixfold::cpu

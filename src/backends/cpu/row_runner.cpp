@@ -1,0 +1,89 @@
+#include "backends/cpu/row_runner.h"
+
+#include <algorithm>
+
+namespace sixfold::cpu {
+namespace {
+
+using Kind = RowOp::Kind;
+
+constexpr int64_t rows_per_task = 4;
+
+std::vector<float> transpose(std::span<const float> matrix, int64_t rows) {
+  const int64_t columns = std::ssize(matrix) / rows;
+  std::vector<float> transposed(matrix.size());
+  for (int64_t i = 0; i < std::ssize(matrix); ++i) transposed[i % columns * rows + i / columns] = matrix[i];
+  return transposed;
+}
+
+}  // namespace
+
+RowRunner::RowRunner(const StoredGraph& stored, const Plan& plan, const Kernels& kernels, const Arena& arena)
+    : kernels_(kernels), arena_(arena), parameters_(stored.graph().size()), tables_(stored.graph().size()) {
+  for (const Step& step : plan.steps)
+    if (const auto* pass = std::get_if<RowPass>(&step))
+      for (const RowOp& op : pass->ops) prepare(stored, op);
+}
+
+void RowRunner::prepare(const StoredGraph& stored, const RowOp& op) {
+  if (op.kind == Kind::rope_table)
+    tables_[op.index] = rope_frequencies(stored.graph()[static_cast<NodeId>(op.index)]);
+  if (op.weight < 0) return;
+  const Node& weight = stored.graph()[op.weight];
+  const std::span<const float> values = weight.op == Op::constant ? weight.data : stored.floats(weight);
+  parameters_[op.weight] = values.data();
+  if (op.kind == Kind::causal_conv) tables_[op.weight] = transpose(values, op.out.width);
+}
+
+void RowRunner::run(const RowPass& pass, const Call& call, ThreadPool& pool) const {
+  const int64_t rows = call.rows(pass.axis);
+  pool.run(divide_up(rows, rows_per_task), [&](int64_t task, int thread) {
+    for (int64_t row = task * rows_per_task; row < std::min(rows, (task + 1) * rows_per_task); ++row)
+      for (const RowOp& op : pass.ops) run_op(op, call, row, thread);
+  });
+}
+
+void RowRunner::run_op(const RowOp& op, const Call& call, int64_t row, int thread) const {
+  const auto find = [&](View view) { return view.buffer < 0 ? nullptr : arena_.rows(view, thread)[row]; };
+  const float *a = find(op.a), *b = find(op.b);
+  float* out = find(op.out);
+  const int64_t width = op.out.width;
+  const Call::Token token = call.tokens[row];  // Only ops on the tokens axis use it.
+  switch (op.kind) {
+    case Kind::read_input: std::copy_n(&call.inputs[op.index][row * width], width, out); break;
+    case Kind::write_output: std::copy_n(a, op.a.width, &call.outputs[op.index][row * op.a.width]); break;
+    case Kind::wanted_rows: std::copy_n(arena_.rows(op.a)[call.wanted[row]], width, out); break;
+    case Kind::slice:
+      for (int64_t at = 0; at < width; at += op.size, a += op.index) std::copy_n(a, op.size, out + at);
+      break;
+    case Kind::add: kernels_.add(a, b, out, width); break;
+    case Kind::subtract: kernels_.subtract(a, b, out, width); break;
+    case Kind::multiply: kernels_.multiply(a, b, out, width); break;
+    case Kind::add_bias: kernels_.add(a, parameters_[op.weight], out, width); break;
+    case Kind::sigmoid: kernels_.sigmoid(a, out, width); break;
+    case Kind::silu: kernels_.silu(a, out, width); break;
+    case Kind::rms_norm:
+      for (int64_t at = 0; at < width; at += op.size)
+        kernels_.rms_norm(a + at, parameters_[op.weight], op.epsilon, out + at, op.size);
+      break;
+    case Kind::rope_table: fill_rope_row(tables_[op.index], token.position(), {out, out + width}); break;
+    case Kind::rope:
+      for (int64_t at = 0; at < width; at += op.size) kernels_.rope(a + at, b, out + at, op.size);
+      break;
+    case Kind::quantise: kernels_.quantise(a, reinterpret_cast<std::byte*>(out), op.a.width); break;
+    case Kind::store_cache: token.session->store_cache(op.index, token.row, a, b); break;
+    case Kind::store_window: token.session->store_window(op.index, token.row, a); break;
+    case Kind::causal_conv: convolve(op, token, out); break;
+  }
+}
+
+void RowRunner::convolve(const RowOp& op, Call::Token token, float* out) const {
+  const std::vector<float>& taps = tables_[op.weight];
+  const int64_t channels = op.out.width, count = std::ssize(taps) / channels;
+  for (int64_t tap = 0; tap < count; ++tap) {
+    const float* x = token.session->window_row(op.index, token.row - (count - 1) + tap);
+    (tap == 0 ? kernels_.multiply : kernels_.multiply_add)(x, &taps[tap * channels], out, channels);
+  }
+}
+
+}  // namespace sixfold::cpu

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "backend/stored_graph.h"
+#include "backends/cpu/call.h"
+#include "base/thread_pool.h"
+
+namespace sixfold::cpu {
+
+// Runs a plan's RowPass steps. What it is given must outlive it.
+class RowRunner {
+ public:
+  RowRunner(const StoredGraph& stored, const Plan& plan, const Kernels& kernels, const Arena& arena);
+
+  void run(const RowPass& pass, const Call& call, ThreadPool& pool) const;
+
+ private:
+  void prepare(const StoredGraph& stored, const RowOp& op);
+  void run_op(const RowOp& op, const Call& call, int64_t row, int thread) const;
+  void convolve(const RowOp& op, Call::Token token, float* out) const;
+
+  const Kernels& kernels_;
+  const Arena& arena_;
+  // By node.
+  std::vector<const float*> parameters_;  // Gains and biases, in place.
+  std::vector<std::vector<float>>
+      tables_;  // RoPE's frequencies, and convolutions' taps as [width, channels].
+};
+
+}  // namespace sixfold::cpu

@@ -1,0 +1,103 @@
+#include "backends/cpu/stage.h"
+
+#include <map>
+
+#include "backends/cpu/attention_runner.h"
+#include "backends/cpu/linear_runner.h"
+#include "backends/cpu/row_runner.h"
+
+namespace sixfold::cpu {
+namespace {
+
+class CpuStage final : public Stage {
+ public:
+  CpuStage(const StoredStage& stored, WeightFormat format, int threads)
+      : Stage(stored.context),
+        pool_(threads),
+        kernels_(choose_kernels()),
+        stored_(stored),
+        plan_(make_plan(stored_.graph(), format)),
+        layout_(plan_.states, context()),
+        arena_(plan_, pool_.size()),
+        rows_(stored_, plan_, kernels_, arena_),
+        linears_(stored_, format, kernels_, arena_),
+        attention_(plan_, context(), kernels_, arena_, pool_.size()) {
+    call_.tokens.reserve(rows_per_call);
+    call_.wanted.reserve(rows_per_call);
+  }
+
+  int max_sessions() const override { return sessions_per_call; }
+  std::unique_ptr<Session> new_session() override { return std::make_unique<CpuSession>(layout_); }
+  int64_t next_rows(int64_t /*position*/, int64_t remaining, Wanted /*wanted*/) const override {
+    return std::min(remaining, rows_per_call);
+  }
+
+ private:
+  void run(std::span<const Span> spans, Inputs inputs, Outputs outputs) override {
+    list_rows(spans);
+    call_.inputs = inputs;
+    call_.outputs = outputs;
+    check_arrays();
+    for (const Step& step : plan_.steps) {
+      if (const auto* pass = std::get_if<RowPass>(&step)) rows_.run(*pass, call_, pool_);
+      if (const auto* linears = std::get_if<Linears>(&step)) linears_.run(*linears, call_, pool_);
+      if (const auto* attention = std::get_if<Attention>(&step)) attention_.run(*attention, call_, pool_);
+    }
+  }
+
+  void list_rows(std::span<const Span> spans) {
+    call_.tokens.clear();
+    call_.wanted.clear();
+    for (const Span& span : spans) {
+      ensure(std::ssize(call_.tokens) + span.rows <= rows_per_call, "a call has more rows than next_rows()");
+      for (int64_t row = 0; row < span.rows; ++row) {
+        if (row >= span.rows - span.wanted_rows()) call_.wanted.push_back(std::ssize(call_.tokens));
+        call_.tokens.push_back({static_cast<CpuSession*>(span.session), row});
+      }
+    }
+  }
+
+  void check_arrays() const {
+    const Graph& graph = stored_.graph();
+    const auto floats_of = [&](NodeId id) {
+      return call_.rows(axis_of(graph[id])) * row_size(graph[id].shape);
+    };
+    ensure(call_.inputs.size() == graph.inputs().size() && call_.outputs.size() == graph.outputs().size(),
+           "a call needs an array for each input and output");
+    for (size_t i = 0; i < call_.inputs.size(); ++i)
+      ensure(std::ssize(call_.inputs[i]) == floats_of(graph.inputs()[i]), "an input has the wrong size");
+    for (size_t i = 0; i < call_.outputs.size(); ++i)
+      ensure(std::ssize(call_.outputs[i]) == floats_of(graph.outputs()[i].node),
+             "an output has the wrong size");
+  }
+
+  ThreadPool pool_;
+  const Kernels& kernels_;
+  StoredGraph stored_;
+  Plan plan_;
+  StateLayout layout_;
+  Arena arena_;
+  RowRunner rows_;
+  LinearRunner linears_;
+  AttentionRunner attention_;
+  Call call_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stage> make_stage(const StoredStage& stored, WeightFormat format, int threads) {
+  return std::make_unique<CpuStage>(stored, format, threads);
+}
+
+uint64_t working_bytes(const Plan& plan, int64_t context) {
+  std::map<int64_t, int64_t> used;  // Floats, by offset.
+  for (const Buffer& buffer : plan.buffers)
+    if (!buffer.local)
+      used[buffer.offset] =
+          buffer.stride * (buffer.axis == Axis::tokens ? std::min(context, rows_per_call) : 1);
+  int64_t floats = plan.local_floats;
+  for (const auto& [offset, size] : used) floats += size;
+  return floats * sizeof(float) + StateLayout(plan.states, context).bytes();
+}
+
+}  // namespace sixfold::cpu
