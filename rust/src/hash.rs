@@ -1,6 +1,9 @@
-//! SHA-256, with the processor's instructions for it where they exist.
+//! SHA-256 and Git's SHA-1, with the processor's instructions for them where they exist.
 
+use sha1::Sha1;
 use sha2::{Digest, Sha256};
+
+use crate::common::Text;
 
 #[unsafe(no_mangle)]
 pub extern "C" fn shim_sha256_new() -> Box<Sha256> {
@@ -23,3 +26,9 @@ pub extern "C" fn shim_sha256_digest(hasher: &Sha256, digest: &mut [u8; 32]) {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn shim_sha256_free(_hasher: Option<Box<Sha256>>) {}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn shim_git_blob_id(contents: Text, digest: &mut [u8; 20]) {
+    let header = format!("blob {}\0", contents.bytes().len());
+    *digest = Sha1::new_with_prefix(header).chain_update(contents.bytes()).finalize().into();
+}

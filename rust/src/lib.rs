@@ -1,3 +1,11 @@
 //! A thin C interface over Rust crates. It holds no product logic; `include/shim/` declares each entry.
 
+mod common;
 mod hash;
+#[cfg(feature = "network")]
+mod http;
+mod python_json;
+mod template;
+#[cfg(feature = "terminal")]
+mod terminal;
+mod tokenizer;

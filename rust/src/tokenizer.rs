@@ -1,0 +1,82 @@
+//! The entries of `shim/tokenizer.h`.
+
+use std::ffi::c_void;
+
+use tokenizers::{AddedToken, Tokenizer};
+
+use crate::common::{Sink, Text, catch, guard};
+
+#[unsafe(no_mangle)]
+pub extern "C" fn shim_tokenizer_new(
+    json: Text,
+    split_special_tokens: bool,
+    error: Sink,
+) -> Option<Box<Tokenizer>> {
+    guard(error, || {
+        let mut tokenizer = Tokenizer::from_bytes(json.bytes())?;
+        tokenizer.with_padding(None).with_truncation(None)?;
+        tokenizer.set_encode_special_tokens(split_special_tokens);
+        Ok(Box::new(tokenizer))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn shim_tokenizer_add(
+    tokenizer: &mut Tokenizer,
+    tokens: Text,
+    replace: bool,
+    error: Sink,
+) -> bool {
+    guard(error, || {
+        let mut tokens: Vec<AddedToken> = serde_json::from_slice(tokens.bytes())?;
+        let known = tokenizer.get_added_vocabulary().get_vocab();
+        tokens.retain(|token| replace || !known.contains_key(&token.content));
+        tokenizer.add_tokens(tokens)
+    })
+    .is_some()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn shim_tokenizer_free(_tokenizer: Option<Box<Tokenizer>>) {}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn shim_tokenizer_encode(
+    tokenizer: &Tokenizer,
+    text: Text,
+    add_special_tokens: bool,
+    ids: Sink,
+    error: Sink,
+) -> bool {
+    let encoding = guard(error, || tokenizer.encode_fast(text.str()?, add_special_tokens));
+    encoding.map(|encoding| ids.write(encoding.get_ids())).is_some()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn shim_tokenizer_find(tokenizer: &Tokenizer, spelling: Text) -> i64 {
+    catch(|| Ok(tokenizer.token_to_id(spelling.str()?))).ok().flatten().map_or(-1, i64::from)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn shim_tokenizer_visit(
+    tokenizer: &Tokenizer,
+    target: *mut c_void,
+    visit: extern "C" fn(target: *mut c_void, id: u32, spelling: Text, special: bool),
+    error: Sink,
+) -> bool {
+    guard(error, || {
+        for (spelling, id) in tokenizer.get_vocab(false) {
+            visit(target, id, Text::new(&spelling), false);
+        }
+        for (id, token) in tokenizer.get_added_vocabulary().get_added_tokens_decoder() {
+            visit(target, *id, Text::new(&token.content), token.special);
+        }
+        Ok(())
+    })
+    .is_some()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn shim_tokenizer_decoder(tokenizer: &Tokenizer, json: Sink, error: Sink) -> bool {
+    let text = guard(error, || Ok(serde_json::to_vec(&tokenizer.get_decoder())?));
+    text.map(|text| json.write(&text)).is_some()
+}
