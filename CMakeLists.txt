@@ -22,6 +22,7 @@ include(cmake/Layer.cmake)
 # Lowest level first; docs/architecture.md has the table.
 add_subdirectory(src/base)
 add_subdirectory(src/quant)
+add_subdirectory(src/text)
 add_subdirectory(src/graph)
 add_subdirectory(src/checkpoint)
 add_subdirectory(src/bundle)

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/json_field.h"
 
@@ -21,8 +22,8 @@ struct Chat {
   static Chat from_json(Json document, std::string origin);
 };
 
-// Removes the oldest turn: a user's message and all up to the next one. The system messages at the start and
-// the latest turn always stay. Returns how many messages went, which is 0 when none can.
-size_t drop_oldest_turn(Chat& chat);
+// Where each turn starts: a turn is a user's message and all up to the next one. The first starts right after
+// the opening system messages, which belong to none.
+std::vector<size_t> turn_starts(const Chat& chat);
 
 }  // namespace sixfold

@@ -15,7 +15,7 @@ class ChatTemplate {
   explicit ChatTemplate(const Path& folder, const Path& override_file = {});
 
   bool present() const { return !sources_.empty(); }
-  void require_present() const;  // Throws the error that render() would.
+  void require_present() const;  // Throws the error that render() would, for a model with none.
 
   // Encode the result with Framing::as_written.
   std::string render(const Chat& chat) const;

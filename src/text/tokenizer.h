@@ -18,15 +18,16 @@ namespace sixfold {
 // its own, so its output takes `as_written`.
 enum class Framing : uint8_t { add_special_tokens, as_written };
 
-// The tokenizer of a checkpoint or bundle, as Transformers would load it. Any thread may use it.
+// The tokenizer.json of a checkpoint or bundle, with what tokenizer_config.json adds. Any thread may use it.
 class Tokenizer {
  public:
   explicit Tokenizer(const Path& folder);
 
   // The text must be UTF-8. The names of special tokens in it become those tokens.
   std::vector<Token> encode(std::string_view text, Framing framing) const;
-  // As encode(), but gives up early, with nothing, on a text that is far longer than `limit` tokens.
-  std::optional<std::vector<Token>> encode_near(int64_t limit, std::string_view text, Framing framing) const;
+  // About how many tokens a huge text has, if its start alone is far over `limit`. It reads no more than
+  // that.
+  std::optional<int64_t> estimate_if_far_over(int64_t limit, std::string_view text) const;
 
   std::optional<Token> find(std::string_view spelling) const;
   std::optional<Token> end_of_text() const { return end_of_text_; }  // Its eos_token.

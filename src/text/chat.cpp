@@ -1,0 +1,50 @@
+#include "text/chat.h"
+
+namespace sixfold {
+namespace {
+
+bool has_role(const Json& message, std::string_view role) {
+  const Json* found = message.find("role");
+  return found != nullptr && found->is_string() && found->as_string() == role;
+}
+
+}  // namespace
+
+void Chat::add(std::string_view role, std::string_view content) {
+  messages.push_back(Json::object({{"role", role}, {"content", content}}));
+}
+
+Chat Chat::from_json(Json document, std::string origin) {
+  const bool bare = document.is_array();
+  const JsonField root(std::move(document), std::move(origin), Code::bad_input,
+                       R"(write a chat as {"messages": [{"role": "user", "content": "Hello"}]})");
+  Chat chat;
+  for (const JsonField& message : (bare ? root : root["messages"]).items()) {
+    if (message["role"].string().empty()) message["role"].fail("is empty");
+    chat.messages.push_back(message.value());
+  }
+  if (bare) return chat;
+  if (root["tools"].present())
+    for (const JsonField& tool : root["tools"].items()) {
+      if (!tool.value().is_object()) tool.fail("must be an object");
+      chat.tools.push_back(tool.value());
+    }
+  if (const JsonField arguments = root["chat_template_kwargs"]; arguments.present()) {
+    if (!arguments.value().is_object()) arguments.fail("must be an object");
+    chat.arguments = arguments.value().as_object();
+  }
+  chat.add_generation_prompt = root["add_generation_prompt"].boolean_or(true);
+  return chat;
+}
+
+std::vector<size_t> turn_starts(const Chat& chat) {
+  std::vector<size_t> starts;
+  for (size_t index = 0; index < chat.messages.size(); ++index) {
+    const Json& message = chat.messages[index];
+    const bool instructs = has_role(message, "system") || has_role(message, "developer");
+    if (starts.empty() ? !instructs : has_role(message, "user")) starts.push_back(index);
+  }
+  return starts;
+}
+
+}  // namespace sixfold

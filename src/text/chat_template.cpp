@@ -1,0 +1,142 @@
+#include "text/chat_template.h"
+
+#include <array>
+#include <ctime>
+
+#include "base/text_file.h"
+#include "shim/template.h"
+#include "text/special_tokens.h"
+#include "text/text_files.h"
+
+namespace sixfold {
+namespace {
+
+// A long chat earns more of both, so that only a template that runs away meets them.
+constexpr uint64_t base_steps = 5'000'000;
+constexpr uint64_t steps_per_chat_byte = 50;
+constexpr size_t base_output_bytes = 16'000'000;
+constexpr size_t output_per_chat_byte = 4;
+
+using Sources = std::map<std::string, std::string>;
+
+// One template, a list of {"name", "template"}, or an object of them by name.
+Sources read_sources(const JsonField& field) {
+  if (!field.present()) return {};
+  if (field.value().is_string()) return {{"default", field.string()}};
+  Sources sources;
+  if (field.value().is_object()) {
+    for (const auto& [name, source] : field.members()) sources[name] = source.string();
+  } else {
+    for (const JsonField& item : field.items()) sources[item["name"].string()] = item["template"].string();
+  }
+  return sources;
+}
+
+Sources read_override(const Path& file) {
+  if (to_lower(file.extension().string()) != ".json") return {{"default", read_text_file(file)}};
+  const JsonField field =
+      JsonField::read(file, Code::bad_input, "name a Jinja file, or JSON with a template")["chat_template"];
+  if (!field.present()) field.fail("is missing");
+  return read_sources(field);
+}
+
+void strftime_now(ShimText format, ShimSink out) noexcept {
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  ::localtime_r(&now, &local);
+  std::array<char, 1024> text{};
+  const std::string terminated(format.data, format.size);
+  out.append(out.target, text.data(), std::strftime(text.data(), text.size(), terminated.c_str(), &local));
+}
+
+// Writing JSON would quietly replace what is not UTF-8.
+void require_utf8(const Json& value) {
+  if (value.is_array())
+    for (const Json& item : value.as_array()) require_utf8(item);
+  if (value.is_object())
+    for (const auto& [key, member] : value.as_object()) require_utf8(member);
+  if (!value.is_string()) return;
+  if (const size_t good = valid_utf8_length(value.as_string()); good < value.as_string().size())
+    throw Error(Code::bad_input, {.cause = cat("a text in the chat is not UTF-8 at byte ", good),
+                                  .remedy = "convert it to UTF-8"});
+}
+
+std::string variables_of(const Chat& chat, Json variables) {
+  variables.set("documents", Json());
+  variables.set("tools", chat.tools.empty() ? Json() : Json(chat.tools));
+  for (const auto& [name, value] : chat.arguments) variables.set(name, value);
+  variables.set("messages", chat.messages);
+  variables.set("add_generation_prompt", chat.add_generation_prompt);
+  require_utf8(variables);
+  return variables.dump();
+}
+
+}  // namespace
+
+ChatTemplate::ChatTemplate(const Path& folder, const Path& override_file)
+    : special_tokens_(SpecialTokens::read(folder).named) {
+  if (!override_file.empty()) {
+    origin_ = override_file.string();
+    sources_ = read_override(override_file);
+    return;
+  }
+  for (const std::string_view name : {"chat_template.jinja", "tokenizer_config.json", "chat_template.json"}) {
+    if (!fs::exists(folder / name)) continue;
+    origin_ = (folder / name).string();
+    sources_ = name.ends_with(".jinja") ? read_override(folder / name)
+                                        : read_sources(read_settings(folder, name)["chat_template"]);
+    std::erase_if(sources_, [](const auto& named) { return named.second.empty(); });
+    if (present()) return;
+  }
+}
+
+void ChatTemplate::require_present() const {
+  if (present()) return;
+  throw Error(Code::unsupported,
+              {.cause = "the model has no chat template, so it is probably a base model, not trained to chat",
+               .remedy = "continue a text with --raw, use the model's instruct version, or give a template "
+                         "with --template"});
+}
+
+const std::string& ChatTemplate::source_for(const Chat& chat) const {
+  require_present();
+  if (!chat.tools.empty() && sources_.contains("tool_use")) return sources_.at("tool_use");
+  if (sources_.contains("default")) return sources_.at("default");
+  std::vector<std::string> names;
+  for (const auto& [name, source] : sources_) names.push_back(quote(name));
+  throw Error(Code::unsupported, {.cause = cat(origin_, " has no default chat template, only ", join(names)),
+                                  .remedy = "save the one you want in a file, and give it with --template"});
+}
+
+std::string ChatTemplate::render(const Chat& chat) const {
+  const std::string& source = source_for(chat);
+  if (chat.messages.empty())
+    throw Error(Code::bad_input, {.cause = "the chat has no messages", .remedy = "give at least one"});
+  const std::string variables = variables_of(chat, special_tokens_);
+  const ShimTemplate job{.source = shim_text(source),
+                         .variables = shim_text(variables),
+                         .step_limit = base_steps + steps_per_chat_byte * variables.size(),
+                         .output_limit_bytes = base_output_bytes + output_per_chat_byte * variables.size(),
+                         .strftime_now = strftime_now};
+  std::string text;
+  std::string problem;
+  switch (shim_template_render(&job, shim_sink(text), shim_sink(problem))) {
+    case ShimRendering::done: return text;
+    case ShimRendering::raised:
+      throw Error(Code::bad_input, {.cause = cat("the model's chat template refuses this chat: ", problem),
+                                    .remedy = "change the messages as it asks"});
+    case ShimRendering::too_many_steps:
+      problem = cat("it passed the limit of ", job.step_limit, " steps");
+      break;
+    case ShimRendering::too_long:
+      problem = cat("its output passed the limit of ", format_bytes(job.output_limit_bytes));
+      break;
+    case ShimRendering::failed: break;
+  }
+  throw Error(Code::bad_input,
+              {.cause = cat("the chat template in ", origin_, " failed: ", problem),
+               .remedy = "check that the messages have the fields that it reads, or give a corrected "
+                         "template with --template"});
+}
+
+}  // namespace sixfold

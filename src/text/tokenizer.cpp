@@ -1,0 +1,93 @@
+#include "text/tokenizer.h"
+
+#include <algorithm>
+
+#include "base/text_file.h"
+#include "shim/tokenizer.h"
+#include "text/special_tokens.h"
+
+namespace sixfold {
+namespace {
+
+constexpr uint32_t id_limit = 1 << 22;  // Sixteen times the largest published vocabulary.
+
+[[noreturn]] void fail_tokenizer(std::string_view what, std::string_view reason) {
+  throw Error(Code::bad_checkpoint, {.cause = cat(what, ": ", reason.substr(0, 300)),
+                                     .remedy = "get the model's original tokenizer.json"});
+}
+
+std::string read_tokenizer_file(const Path& folder) {
+  if (!fs::is_directory(folder)) throw file_error("read", folder, ENOENT);
+  if (fs::exists(folder / "tokenizer.json")) return read_text_file(folder / "tokenizer.json");
+  throw Error(
+      Code::bad_checkpoint,
+      {.cause = cat(folder, " has no tokenizer.json"),
+       .remedy = "copy it from the original model, or load the tokenizer in Transformers and call its "
+                 "save_pretrained, which makes one from tokenizer.model or vocab.json"});
+}
+
+}  // namespace
+
+Tokenizer::Tokenizer(const Path& folder) {
+  const std::string json = read_tokenizer_file(folder);
+  const SpecialTokens special = SpecialTokens::read(folder);
+  std::string error;
+  tokenizer_.reset(shim_tokenizer_new(shim_text(json), special.split, shim_sink(error)), shim_tokenizer_free);
+  const auto add = [&](const Json& tokens, bool replace) {
+    return shim_tokenizer_add(tokenizer_.get(), shim_text(tokens.dump()), replace, shim_sink(error));
+  };
+  if (!tokenizer_ || !add(special.added, true) || !add(special.mentioned, false))
+    fail_tokenizer(cat("cannot load ", folder / "tokenizer.json"), error);
+  if (const Json* name = special.named.find("eos_token")) end_of_text_ = find(name->as_string());
+}
+
+std::vector<Token> Tokenizer::encode(std::string_view text, Framing framing) const {
+  if (const size_t good = valid_utf8_length(text); good < text.size())
+    throw Error(Code::bad_input,
+                {.cause = cat("the text is not UTF-8 at byte ", good), .remedy = "convert it to UTF-8"});
+  std::vector<Token> tokens;
+  std::string error;
+  if (!shim_tokenizer_encode(tokenizer_.get(), shim_text(text), framing == Framing::add_special_tokens,
+                             shim_sink(tokens), shim_sink(error)))
+    fail_tokenizer("the tokenizer failed on this text", error);
+  return tokens;
+}
+
+std::optional<int64_t> Tokenizer::estimate_if_far_over(int64_t limit, std::string_view text) const {
+  for (size_t bytes = size_t{1} << 18; bytes < text.size(); bytes *= 2) {
+    const std::string_view start = text.substr(0, valid_utf8_length(text.substr(0, bytes)));
+    const int64_t count = std::ssize(encode(start, Framing::as_written));
+    // Cutting a text changes only the tokens near the cut.
+    if (count > 2 * limit) return count * std::ssize(text) / std::ssize(start);
+  }
+  return std::nullopt;
+}
+
+std::optional<Token> Tokenizer::find(std::string_view spelling) const {
+  const int64_t id = shim_tokenizer_find(tokenizer_.get(), shim_text(spelling));
+  return id < 0 ? std::nullopt : std::optional(static_cast<Token>(id));
+}
+
+std::vector<Tokenizer::Entry> Tokenizer::entries() const {
+  std::vector<Entry> entries;
+  const auto visit = [](void* target, uint32_t id, ShimText spelling, bool special) noexcept {
+    if (id >= id_limit) return;
+    auto& all = *static_cast<std::vector<Entry>*>(target);
+    all.resize(std::max<size_t>(all.size(), id + 1));
+    all[id] = {std::string(spelling.data, spelling.size), special};
+  };
+  std::string error;
+  if (!shim_tokenizer_visit(tokenizer_.get(), &entries, visit, shim_sink(error)))
+    fail_tokenizer("cannot list the tokenizer's vocabulary", error);
+  return entries;
+}
+
+Json Tokenizer::decoder() const {
+  std::string json;
+  std::string error;
+  if (!shim_tokenizer_decoder(tokenizer_.get(), shim_sink(json), shim_sink(error)))
+    fail_tokenizer("cannot read the tokenizer's decoder", error);
+  return Json::parse(json, "the tokenizer's decoder", Code::internal);
+}
+
+}  // namespace sixfold
