@@ -1,1 +1,3 @@
-sixfold_layer(checkpoint SOURCES checkpoint.cpp USES base)
+sixfold_layer(checkpoint
+  SOURCES checkpoint.cpp hub.cpp hub_cache.cpp hub_client.cpp hub_download.cpp hub_http.cpp hub_repository.cpp
+  USES base text)

@@ -20,11 +20,13 @@ std::optional<HubModel> parse_hub_model(std::string_view text);
 
 // The cache that huggingface_hub uses too. It may not exist yet.
 Path hub_cache_folder();
+Path hub_token_file();  // Where its login command keeps the access token.
 
 struct CachedModel {
   std::string id;
   Path folder;  // Of all its revisions.
   uint64_t bytes = 0;
+  bool partial = false;  // A download of it is under way or was interrupted.
 };
 
 // Every model in the cache, whichever program downloaded it, by id.
