@@ -38,6 +38,8 @@ class Decoder {
   int64_t context() const { return stage_->context(); }
 
   std::unique_ptr<Session> new_session();
+  // Hold this to take a snapshot of a session, rewind it or destroy it while other threads may run.
+  std::unique_lock<std::mutex> take_turn() { return std::unique_lock(turn_); }
 
   // Runs tokens from the session's position, in as many calls as they need, and commits each call. Returns
   // how many it ran. Throws if they do not fit the context, or if a logit is not finite; the session then

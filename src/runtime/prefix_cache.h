@@ -12,6 +12,9 @@ namespace sixfold {
 class PrefixCache {
  public:
   explicit PrefixCache(Decoder& decoder);
+  PrefixCache(const PrefixCache&) = delete;
+  PrefixCache& operator=(const PrefixCache&) = delete;
+  ~PrefixCache();
 
   int64_t size() const { return session_->position(); }
 

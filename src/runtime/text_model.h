@@ -10,6 +10,16 @@
 
 namespace sixfold {
 
+// All that the files of text_file_names() hold.
+struct TextSide {
+  explicit TextSide(const Path& folder, const Path& template_file = {});
+
+  Tokenizer tokenizer;
+  Vocabulary vocabulary;
+  ChatTemplate chat_template;
+  GenerationDefaults defaults;  // With the tokenizer's end token too.
+};
+
 // A language model with its tokenizer, chat template and defaults. It never changes, and any number of
 // threads may share it, each through its own TextSession.
 class TextModel {
@@ -17,24 +27,25 @@ class TextModel {
   // `template_file`, unless empty, replaces the model's chat template.
   static std::shared_ptr<const TextModel> load(const Bundle& bundle, const RunOptions& options,
                                                const Observer& observer, const Path& template_file = {});
-  // The text side comes from `folder`.
-  TextModel(std::unique_ptr<Decoder> decoder, const Path& folder, const Path& template_file = {});
+  TextModel(std::unique_ptr<Decoder> decoder, TextSide text);
 
   Decoder& decoder() const { return *decoder_; }
   Device device() const { return decoder_->device(); }
   int64_t context() const { return decoder_->context(); }
 
-  const Tokenizer& tokenizer() const { return tokenizer_; }
-  const Vocabulary& vocabulary() const { return vocabulary_; }
-  const ChatTemplate& chat_template() const { return chat_template_; }
-  const GenerationDefaults& defaults() const { return defaults_; }  // With the tokenizer's end token too.
+  const Tokenizer& tokenizer() const { return text_.tokenizer; }
+  const Vocabulary& vocabulary() const { return text_.vocabulary; }
+  const ChatTemplate& chat_template() const { return text_.chat_template; }
+  const GenerationDefaults& defaults() const { return text_.defaults; }
+
+  bool ends_text(Token token) const;
+  // Ids with no token, and those that the model suppresses.
+  const std::vector<Token>& banned_tokens() const { return banned_; }
 
  private:
   std::unique_ptr<Decoder> decoder_;
-  Tokenizer tokenizer_;
-  Vocabulary vocabulary_;
-  ChatTemplate chat_template_;
-  GenerationDefaults defaults_;
+  TextSide text_;
+  std::vector<Token> banned_;
 };
 
 }  // namespace sixfold

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "runtime/prefix_cache.h"
+#include "runtime/prompt.h"
 #include "runtime/text_model.h"
 
 namespace sixfold {
@@ -49,7 +50,7 @@ class TextSession {
 
   const TextModel& model() const { return *model_; }
 
-  // A prompt that does not fit the context throws Code::context_full.
+  // A prompt that leaves no room in the context for an answer throws Code::context_full.
   Generation answer(const Chat& chat, const GenerationOptions& options,
                     const GenerationCallbacks& callbacks = {});
   // Continues a text, with no chat template.
@@ -65,6 +66,9 @@ class TextSession {
   void reset() { cache_.clear(); }  // Forgets the cache.
 
  private:
+  Generation generate(const std::function<Prompt()>& make_prompt, const GenerationOptions& options,
+                      const GenerationCallbacks& callbacks);
+
   std::shared_ptr<const TextModel> model_;
   PrefixCache cache_;
   std::atomic<bool> cancelled_ = false;

@@ -1,0 +1,74 @@
+#include "runtime/prefix_cache.h"
+
+#include <algorithm>
+
+namespace sixfold {
+namespace {
+
+constexpr size_t mark_limit = 16;
+
+}  // namespace
+
+PrefixCache::PrefixCache(Decoder& decoder) : decoder_(decoder), session_(decoder.new_session()) {
+  tokens_.reserve(decoder.context());
+}
+
+PrefixCache::~PrefixCache() {
+  const auto turn = decoder_.take_turn();
+  session_.reset();
+}
+
+int64_t PrefixCache::keep_start_of(std::span<const Token> prompt) {
+  tokens_.resize(size());
+  const int64_t shared =
+      std::ranges::mismatch(tokens_, prompt.first(prompt.size() - 1)).in1 - tokens_.begin();
+  while (!marks_.empty() && marks_.back().position > shared) marks_.pop_back();
+  const auto turn = decoder_.take_turn();
+  if (session_->can_rewind_to(shared)) {
+    session_->rewind_to(shared);
+  } else if (marks_.empty()) {
+    session_->rewind_to(0);
+  } else {
+    session_->restore(marks_.back());
+  }
+  return size();
+}
+
+bool PrefixCache::prefill(std::span<const Token> rest, const Decoder::TakeLogits& take,
+                          const Decoder::KeepGoing& keep_going) {
+  tokens_.resize(size());
+  tokens_.insert(tokens_.end(), rest.begin(), rest.end());
+  // Marks fall only between the calls that the prefill makes anyway: on the NPU one more costs a whole step.
+  const int64_t done = decoder_.run(*session_, rest, Wanted::last, take, [&](int64_t so_far) {
+    mark();
+    return keep_going(so_far);
+  });
+  mark();
+  return done == std::ssize(rest);
+}
+
+void PrefixCache::decode(Token token, const Decoder::TakeLogits& take) {
+  tokens_.resize(size());
+  tokens_.push_back(token);
+  decoder_.run(*session_, {&token, 1}, Wanted::last, take);
+}
+
+void PrefixCache::clear() {
+  marks_.clear();
+  const auto turn = decoder_.take_turn();
+  session_->rewind_to(0);
+}
+
+void PrefixCache::mark() {
+  if (size() == 0 || (!marks_.empty() && marks_.back().position == size())) return;
+  const auto turn = decoder_.take_turn();
+  Snapshot snapshot = session_->snapshot();
+  if (snapshot.windows.empty()) return;
+  // Chats change near their end, so every other one of the older half goes.
+  if (marks_.size() == mark_limit)
+    for (ptrdiff_t index = 1; index <= ptrdiff_t{mark_limit / 4}; ++index)
+      marks_.erase(marks_.begin() + index);
+  marks_.push_back(std::move(snapshot));
+}
+
+}  // namespace sixfold

@@ -1,0 +1,86 @@
+#include "runtime/prompt.h"
+
+#include <algorithm>
+
+namespace sixfold {
+namespace {
+
+constexpr std::string_view text_remedy = "shorten it, or choose a larger --ctx";
+
+struct Encoding {
+  std::vector<Token> tokens;  // Empty if the length is only an estimate.
+  int64_t length = 0;
+};
+
+Encoding encode(const TextModel& model, std::string_view text, Framing framing) {
+  if (const auto estimate = model.tokenizer().estimate_if_far_over(model.context(), text))
+    return {{}, *estimate};
+  std::vector<Token> tokens = model.tokenizer().encode(text, framing);
+  const int64_t length = std::ssize(tokens);
+  return {std::move(tokens), length};
+}
+
+std::vector<Token> require_fit(const TextModel& model, Encoding encoding, std::string_view remedy) {
+  if (encoding.length == 0)
+    throw Error(Code::invalid_argument,
+                {.cause = "the prompt is empty", .remedy = "give some text to continue"});
+  if (encoding.length < model.context()) return std::move(encoding.tokens);
+  throw Error(Code::context_full,
+              {.cause = cat("the prompt has ", encoding.tokens.empty() ? "about " : "", encoding.length,
+                            " tokens, but the context holds ", model.context(), ", the answer included"),
+               .remedy = std::string(remedy)});
+}
+
+Prompt continuation(const TextModel& model, Encoding encoding) {
+  Prompt prompt{.tokens = require_fit(model, std::move(encoding), text_remedy)};
+  prompt.is_continued =
+      !std::ranges::all_of(prompt.tokens, [&](Token token) { return model.vocabulary().is_special(token); });
+  return prompt;
+}
+
+Encoding encode_chat(const TextModel& model, const Chat& chat) {
+  return encode(model, model.chat_template().render(chat), Framing::as_written);
+}
+
+Chat without_messages(Chat chat, size_t first, size_t end) {
+  const auto start = chat.messages.begin();
+  chat.messages.erase(start + static_cast<ptrdiff_t>(first), start + static_cast<ptrdiff_t>(end));
+  return chat;
+}
+
+}  // namespace
+
+Prompt Prompt::from_tokens(const TextModel& model, std::span<const Token> tokens) {
+  return continuation(model, {{tokens.begin(), tokens.end()}, std::ssize(tokens)});
+}
+
+Prompt Prompt::from_text(const TextModel& model, std::string_view text) {
+  return continuation(model, encode(model, text, Framing::add_special_tokens));
+}
+
+Prompt Prompt::from_chat(const TextModel& model, const Chat& chat, const GenerationOptions& options) {
+  Encoding whole = encode_chat(model, chat);
+  const std::vector<size_t> starts = turn_starts(chat);
+  if (starts.size() < 2) return {.tokens = require_fit(model, std::move(whole), text_remedy)};
+  if (!options.drop_oldest_turns)
+    return {.tokens =
+                require_fit(model, std::move(whole),
+                            "start a new chat, have the oldest turns dropped, or choose a larger --ctx")};
+
+  const int64_t room =
+      std::max<int64_t>(1, std::min(options.max_tokens.value_or(model.context()), model.context() / 4));
+  const auto is_too_long = [&](const Encoding& encoding) { return encoding.length + room > model.context(); };
+  if (!is_too_long(whole)) return {.tokens = require_fit(model, std::move(whole), text_remedy)};
+  const auto encode_from = [&](size_t start) {
+    return encode_chat(model, without_messages(chat, starts[0], start));
+  };
+  // If no earlier turn leaves that room, the search ends at the latest, which always stays.
+  const size_t start = *std::partition_point(starts.begin() + 1, starts.end() - 1,
+                                             [&](size_t first) { return is_too_long(encode_from(first)); });
+  return {
+      .tokens = require_fit(model, encode_from(start),
+                            "every earlier turn was dropped: shorten the message, or choose a larger --ctx"),
+      .dropped_messages = static_cast<int64_t>(start - starts[0])};
+}
+
+}  // namespace sixfold

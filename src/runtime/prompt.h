@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "runtime/text_model.h"
+
+namespace sixfold {
+
+// Tokens that leave room in a model's context for an answer. The functions that make one throw
+// Code::context_full otherwise, without reading all of a huge text.
+struct Prompt {
+  std::vector<Token> tokens;
+  bool is_continued = false;  // The answer carries its text on, rather than starting a new one.
+  int64_t dropped_messages = 0;
+
+  static Prompt from_tokens(const TextModel& model, std::span<const Token> tokens);
+  static Prompt from_text(const TextModel& model, std::string_view text);
+  static Prompt from_chat(const TextModel& model, const Chat& chat, const GenerationOptions& options);
+};
+
+}  // namespace sixfold

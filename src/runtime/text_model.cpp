@@ -1,0 +1,38 @@
+#include "runtime/text_model.h"
+
+#include <algorithm>
+#include <future>
+
+namespace sixfold {
+
+TextSide::TextSide(const Path& folder, const Path& template_file)
+    : tokenizer(folder),
+      vocabulary(tokenizer),
+      chat_template(folder, template_file),
+      defaults(GenerationDefaults::read(folder)) {
+  if (const std::optional<Token> end = tokenizer.end_of_text()) defaults.end_tokens.push_back(*end);
+}
+
+std::shared_ptr<const TextModel> TextModel::load(const Bundle& bundle, const RunOptions& options,
+                                                 const Observer& observer, const Path& template_file) {
+  // The two take about as long. The decoder's errors come first, since they cover a damaged bundle.
+  auto text = std::async(std::launch::async, [&] { return TextSide(bundle.folder(), template_file); });
+  std::unique_ptr<Decoder> decoder = Decoder::load(bundle, options, observer);
+  auto model = std::make_shared<const TextModel>(std::move(decoder), text.get());
+  if (!model->defaults().ignored.empty())
+    observer.notice(cat("The model's generation defaults set ", join(model->defaults().ignored),
+                        ", which Sixfold does not apply, so answers may differ from Transformers'."));
+  return model;
+}
+
+TextModel::TextModel(std::unique_ptr<Decoder> decoder, TextSide text)
+    : decoder_(std::move(decoder)), text_(std::move(text)), banned_(text_.defaults.suppressed_tokens) {
+  for (Token token = 0; token < decoder_->vocabulary(); ++token)
+    if (!vocabulary().has(token) && !ends_text(token)) banned_.push_back(token);
+}
+
+bool TextModel::ends_text(Token token) const {
+  return std::ranges::find(defaults().end_tokens, token) != defaults().end_tokens.end();
+}
+
+}  // namespace sixfold
