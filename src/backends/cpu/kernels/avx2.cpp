@@ -38,8 +38,18 @@ void with_constant(int64_t count, const Action& action) {
   return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(bytes));
 }
 
+// As a float, because that broadcast is a pure load on AMD's cores.
 [[AVX2]] __m256i broadcast_pair(const std::byte* pair) {
-  return _mm256_broadcastd_epi32(_mm_loadu_si32(pair));
+  return _mm256_castps_si256(_mm256_broadcast_ss(reinterpret_cast<const float*>(pair)));
+}
+
+// Asks for what follows byte `at` of some panels that are read side by side. Past their end, that is the
+// start of the next such panels. Two streams a thread draw a fifth more from memory than one.
+template <int64_t panels>
+[[gnu::always_inline]] inline void prefetch_after(const Panels& weights, int64_t at) {
+  at += prefetch_bytes;
+  if (at >= weights.values.stride) at += (panels - 1) * weights.values.stride;
+  for (int64_t panel = 0; panel < panels; ++panel) __builtin_prefetch(weights.values[panel] + at);
 }
 
 // Shifts widen a group's weights as the pairs (0, 2) and (1, 3), with no shuffle.
@@ -82,18 +92,20 @@ struct Block {
 template <int64_t rows, int64_t panels>
 [[AVX2]] void stream_w8(Rows<const std::byte> x, const Panels& weights, Block block, Rows<float> out) {
   __m256i sums[rows][2 * panels] = {};
-  for (int64_t group = 0; group < block.groups; ++group)
+  for (int64_t group = 0; group < block.groups; ++group) {
+    const int64_t at = (block.first_group + group) * group_bytes;
+    prefetch_after<panels>(weights, at);
 #pragma GCC unroll 8
     for (int64_t half = 0; half < 2 * panels; ++half) {
-      const std::byte* at = block.weights(weights.values[half / 2]) + group * group_bytes + half % 2 * 32;
-      if (half % 2 == 0) __builtin_prefetch(at + prefetch_bytes);
-      const __m256i bytes = load(at), even = even_bytes(bytes), odd = odd_bytes(bytes);
+      const __m256i bytes = load(weights.values[half / 2] + at + half % 2 * 32);
+      const __m256i even = even_bytes(bytes), odd = odd_bytes(bytes);
 #pragma GCC unroll 8
       for (int64_t row = 0; row < rows; ++row) {
         add_products(sums[row][half], broadcast_pair(block.inputs(x[row]) + group * 8), even);
         add_products(sums[row][half], broadcast_pair(block.inputs(x[row]) + group * 8 + 4), odd);
       }
     }
+  }
 #pragma GCC unroll 8
   for (int64_t row = 0; row < rows; ++row)
 #pragma GCC unroll 8
@@ -140,17 +152,22 @@ void for_each_block(int64_t depth, const Action& action) {
   for (int64_t first = 0; first < groups; first += size) action(Block{first, std::min(size, groups - first)});
 }
 
-void linear_w8_few(Rows<const std::byte> x, int64_t rows, const Panels& weights, Rows<float> out) {
-  for (int64_t panel = 0; panel < weights.count; ++panel)
-    for_each_block(weights.depth, [&](Block block) {
-      with_constant<4>(rows, [&]<int64_t count>() {
-        stream_w8<count, 1>(x, weights.part(panel, 1), block, out.from(0, panel * panel_width));
+template <int64_t rows>
+void linear_w8_few(Rows<const std::byte> x, const Panels& weights, Rows<float> out) {
+  constexpr int64_t together = rows <= 2 ? 2 : 1;
+  for (int64_t panel = 0; panel < weights.count; panel += together) {
+    const Panels part = weights.part(panel, together);
+    with_constant<together>(part.count, [&]<int64_t panels>() {
+      for_each_block(weights.depth, [&](Block block) {
+        stream_w8<rows, panels>(x, part, block, out.from(0, panel * panel_width));
       });
     });
+  }
 }
 
 void linear_w8_avx2(Rows<const std::byte> x, int64_t rows, const Panels& weights, Rows<float> out) {
-  if (rows <= 4) return linear_w8_few(x, rows, weights, out);
+  if (rows <= 4)
+    return with_constant<4>(rows, [&]<int64_t count>() { linear_w8_few<count>(x, weights, out); });
   alignas(64) __m256i widened[4 * most_block_groups];
   for_each_block(weights.depth, [&](Block block) {
     for (int64_t panel = 0; panel < weights.count; ++panel) {
@@ -172,7 +189,8 @@ template <int64_t rows, int64_t panels>
 #pragma GCC unroll 8
     for (int64_t half = 0; half < 2 * panels; ++half)
       sums[row][half] = resume ? _mm256_loadu_ps(out[row] + half * 8) : _mm256_setzero_ps();
-  for (int64_t i = 0; i < weights.depth; ++i)
+  for (int64_t i = 0; i < weights.depth; ++i) {
+    if constexpr (panels > 1) prefetch_after<panels>(weights, i * 32);
 #pragma GCC unroll 8
     for (int64_t panel = 0; panel < panels; ++panel) {
       const auto* halves = reinterpret_cast<const __m128i*>(weights.values[panel]) + 2 * i;
@@ -185,6 +203,7 @@ template <int64_t rows, int64_t panels>
         sums[row][2 * panel + 1] = _mm256_fmadd_ps(input, high, sums[row][2 * panel + 1]);
       }
     }
+  }
 #pragma GCC unroll 8
   for (int64_t row = 0; row < rows; ++row)
 #pragma GCC unroll 8
@@ -193,9 +212,9 @@ template <int64_t rows, int64_t panels>
 
 void linear_f16_avx2(Rows<const float> x, int64_t rows, const Panels& weights, Rows<float> out, bool resume) {
   int64_t panel = 0;
-  // Two rows alone have too few sums to hide the latency of a multiply-add.
-  for (; rows <= 2 && panel + 2 <= weights.count; panel += 2)
-    with_constant<2>(rows, [&]<int64_t count>() {
+  // A few rows need a second panel, to hide the latency both of memory and of a multiply-add.
+  for (; rows <= 3 && panel + 2 <= weights.count; panel += 2)
+    with_constant<3>(rows, [&]<int64_t count>() {
       tile_f16<count, 2>(x, weights.part(panel, 2), out.from(0, panel * panel_width), resume);
     });
   for (; panel < weights.count; ++panel)
