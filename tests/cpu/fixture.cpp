@@ -1,0 +1,77 @@
+#include "cpu/fixture.h"
+
+#include <array>
+
+namespace sixfold::test {
+
+MixedModel::MixedModel(int64_t heads, int64_t kv_heads) {
+  Builder builder;
+  const Scope root(builder, weights);
+  const auto project = [&](const std::string& name, Value x, int64_t outputs, bool bias = false) {
+    weights.add_random(name + ".weight", {outputs, x.size(-1)}, 0.25F);
+    if (bias) weights.add_random(name + ".bias", {outputs});
+    return linear(root / name, x, outputs, bias);
+  };
+  const auto norm = [&](const std::string& name, Value x) {
+    weights.add_random(name + ".weight", {x.size(-1)});
+    return rms_norm(root / name, x, 1e-5);
+  };
+
+  Value x = builder.input("x", {tokens_axis, width});
+  const Value gates = project("gates", norm("norm1", x), 2 * width, /*bias=*/true);
+  weights.add_random("conv.weight", {width, 1, 4});
+  weights.add_random("conv.bias", {width});
+  x = x + causal_conv(root / "conv", slice(gates, -1, 0, width), 4, /*bias=*/true) *
+              sigmoid(slice(gates, -1, width, width));
+
+  const Value h = norm("norm2", x);
+  const Value table = rope_table(root / "rope", random_floats(head_size / 2, /*seed=*/3));
+  const Value q = norm("q_norm", split_heads(project("q", h, heads * head_size), heads));
+  const Value k = split_heads(project("k", h, kv_heads * head_size), kv_heads);
+  const Value v = slice(split_heads(project("v", h, kv_heads * (head_size + 3)), kv_heads), -1, 2, head_size);
+  x = x -
+      project("o", merge_heads(attention(root / "attention", rope(q, table), rope(k, table), v, 0.5)), width);
+
+  builder.output("hidden", x);
+  builder.output("logits", project("head", silu(wanted_rows(x)) + wanted_rows(h), vocabulary, /*bias=*/true));
+  graph = builder.finish();
+}
+
+CpuBundle::CpuBundle(const Graph& graph, const WeightSource& weights, WeightFormat format, int64_t context)
+    : context_(context) {
+  compiled = cpu::compile({"stage", graph, Weights(weights, format), context}, folder_.path(), {});
+}
+
+std::unique_ptr<Stage> CpuBundle::load(int threads) {
+  fs::remove(folder_ / manifest_name);
+  write_manifest(folder_.path(), Json::object({{"stage", compiled.description}}));
+  const Bundle bundle(folder_.path());
+  return cpu::load({bundle, bundle.manifest()["stage"], context_}, {.threads = threads});
+}
+
+void Results::append(const Results& more) {
+  hidden.insert(hidden.end(), more.hidden.begin(), more.hidden.end());
+  logits.insert(logits.end(), more.logits.begin(), more.logits.end());
+}
+
+Results step(Stage& stage, const std::vector<Span>& spans, std::span<const float> input) {
+  int64_t wanted = 0;
+  for (const Span& span : spans) wanted += span.wanted_rows();
+  Results results{std::vector<float>(input.size()), std::vector<float>(wanted * MixedModel::vocabulary)};
+  stage.step(spans, std::array{input}, std::array{std::span(results.hidden), std::span(results.logits)});
+  return results;
+}
+
+Results run_in_chunks(Stage& stage, Session& session, std::span<const float> input, int64_t chunk) {
+  Results results;
+  while (!input.empty()) {
+    const int64_t remaining = std::min(chunk, std::ssize(input) / MixedModel::width);
+    const int64_t rows = stage.next_rows(session.position(), remaining, Wanted::all);
+    results.append(step(stage, {{&session, rows, Wanted::all}}, input.first(rows * MixedModel::width)));
+    session.commit(rows);
+    input = input.subspan(rows * MixedModel::width);
+  }
+  return results;
+}
+
+}  // namespace sixfold::test
