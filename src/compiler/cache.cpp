@@ -1,0 +1,163 @@
+#include "compiler/cache.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/hash.h"
+#include "base/paths.h"
+#include "compiler/locate.h"
+#include "text/text_files.h"
+
+namespace sixfold {
+namespace {
+
+constexpr std::string_view source_file = "source.json";
+
+std::string short_hash(std::string_view text) { return sha256_of_text(text).substr(0, 16); }
+
+std::string absolute_name(const Path& path) {
+  const Path resolved = fs::weakly_canonical(fs::absolute(path));
+  return (resolved.has_filename() ? resolved : resolved.parent_path()).string();
+}
+
+// Empty if there is no such folder.
+std::vector<Path> children_of(const Path& folder) {
+  std::error_code absent;
+  std::vector<Path> children(fs::directory_iterator(folder, absent), {});
+  std::ranges::sort(children);
+  return children;
+}
+
+// Not the logs and optimiser states that a trainer keeps beside the model.
+std::set<Path> files_that_matter(const Path& checkpoint) {
+  const Path index = checkpoint / "model.safetensors.index.json";
+  std::set<Path> files = {checkpoint / "config.json", checkpoint / "model.safetensors", index};
+  for (const std::string_view name : text_file_names()) files.insert(checkpoint / name);
+  for (const Path& file : children_of(checkpoint))
+    if (is_licence_file(file.filename().string())) files.insert(file);
+  try {
+    for (const auto& [weight, shard] :
+         JsonField::read(index, Code::bad_checkpoint, "")["weight_map"].members())
+      files.insert(checkpoint / shard.string());
+  } catch (const Error&) {
+    return files;  // There is no index, or compiling will say what is wrong with it.
+  }
+  return files;
+}
+
+std::string stamp_of(const Path& checkpoint) {
+  std::string stamps;
+  std::error_code absent;
+  for (const Path& file : files_that_matter(checkpoint))
+    if (fs::is_regular_file(file, absent)) stamps += cat(file.filename(), " ", file_stamp(file), "\n");
+  return short_hash(stamps);
+}
+
+Path slots_folder() { return sixfold_home() / "bundles"; }
+
+FileLock lock_slot(const Path& slot, const Observer& observer) {
+  const Path locks = sixfold_home() / "locks";
+  create_folders(locks);
+  return FileLock::acquire(locks / slot.filename(), observer,
+                           "Waiting for another process that is compiling this model");
+}
+
+// A string of a slot's source.json; empty if that is lost.
+std::string slot_field(const Path& slot, std::string_view key) {
+  try {
+    return JsonField::read(slot / source_file, Code::bad_bundle, "")[key].string();
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+// Nothing if the bundle is absent, or if it is damaged, which `problem` then explains.
+std::optional<Bundle> open_if_sound(const Path& folder, const Observer& observer, std::string& problem) {
+  problem.clear();
+  if (!names_local_path(folder.string())) return std::nullopt;
+  try {
+    Bundle bundle(folder);
+    bundle.check_contents(observer);
+    return bundle;
+  } catch (const Error& error) {
+    if (error.code() == Code::cancelled) throw;
+    problem = error.cause();
+    return std::nullopt;
+  }
+}
+
+void compile_into_slot(const CheckpointLocation& checkpoint, const CompileOptions& options,
+                       const Json& source, const Path& folder, const Observer& observer) {
+  const Path slot = folder.parent_path();
+  fs::remove_all(slot);  // Whatever is there is stale, damaged or unfinished.
+  try {
+    create_folders(slot);
+    write_file_atomically(slot / source_file, source.dump(/*indent=*/1));
+    compile_bundle(checkpoint, options, folder, observer);
+    if (stamp_of(checkpoint.folder) != folder.filename())
+      throw Error(Code::bad_checkpoint,
+                  {.cause = cat(checkpoint.folder, " changed while it was being compiled"),
+                   .remedy = "wait until it has been saved, then try again"});
+  } catch (...) {
+    std::error_code ignored;
+    fs::remove_all(slot, ignored);
+    throw;
+  }
+}
+
+}  // namespace
+
+PreparedBundle prepare_bundle(std::string_view model, const CompileOptions& options,
+                              const Observer& observer) {
+  const std::string described = describe_options(options);  // First, for it refuses bad ones at once.
+  const CheckpointLocation checkpoint = locate_checkpoint(model, observer);
+  const std::string source = names_local_path(model) ? absolute_name(model) : std::string(model);
+  const Path slot = slots_folder() / short_hash(cat(source, "\n", described));
+  const Path folder = slot / stamp_of(checkpoint.folder);
+
+  // A sound bundle needs no lock, so a cache that cannot be written still serves.
+  std::string problem;
+  if (auto bundle = open_if_sound(folder, observer, problem)) return {.bundle = std::move(*bundle)};
+  const FileLock lock = lock_slot(slot, observer);
+  if (auto bundle = open_if_sound(folder, observer, problem)) return {.bundle = std::move(*bundle)};
+
+  if (!problem.empty()) observer.notice(cat("The cached bundle cannot be used (", problem, ")"));
+  observer.notice(
+      cat("Compiling ", checkpoint.name, " for ", name_of(options.device), "; later runs reuse it"));
+  compile_into_slot(checkpoint, options, Json::object({{"source", source}, {"options", described}}), folder,
+                    observer);
+  return {.bundle = Bundle(folder), .compiled_now = true};
+}
+
+std::vector<CachedBundle> list_cached_bundles() {
+  std::vector<CachedBundle> bundles;
+  for (const Path& slot : children_of(slots_folder()))
+    for (const Path& folder : children_of(slot))
+      if (is_bundle(folder))
+        bundles.push_back({.source = slot_field(slot, "source"),
+                           .options = slot_field(slot, "options"),
+                           .folder = fs::absolute(folder),
+                           .bytes = folder_bytes(folder)});
+  std::ranges::stable_sort(bundles, {}, &CachedBundle::source);
+  return bundles;
+}
+
+Removed remove_cached_bundles(std::string_view model, const Observer& observer) {
+  const std::string path = absolute_name(model);
+  const std::optional<HubModel> hub = as_hub_model(model);
+  Removed removed;
+  for (const Path& slot : children_of(slots_folder())) {
+    const std::string source = slot_field(slot, "source");
+    const bool same_id = hub && (source == model || source.starts_with(cat(model, "@")));
+    const bool is_this_bundle = is_bundle(path) && Path(path).parent_path() == absolute_name(slot);
+    if (!same_id && !is_this_bundle && source != path) continue;
+    const FileLock lock = lock_slot(slot, observer);
+    if (!fs::exists(slot)) continue;
+    removed.count += 1;
+    removed.bytes += folder_bytes(slot);
+    fs::remove_all(slot);
+  }
+  return removed;
+}
+
+}  // namespace sixfold
