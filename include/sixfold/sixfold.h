@@ -1,0 +1,292 @@
+/* Sixfold's C API. docs/c-api.md is the guide.
+ *
+ * - A call that can fail returns a status. After a failure, its outputs are null, and sixfold_error_cause()
+ *   and sixfold_error_remedy() explain it.
+ * - Text is UTF-8 and ends with a zero byte. Nothing that a call is given is kept after it returns.
+ * - A structure that the caller fills starts with its own size, and zero is every other field's default. It
+ *   only ever grows at its end, so a program keeps working with later libraries. A null pointer to one means
+ *   all the defaults.
+ *       sixfold_model_options options = {.struct_size = sizeof options, .device = "cpu"};
+ * - A `char**` receives a string for sixfold_string_free(). Reports are JSON, and may gain keys.
+ * - `model` is a Hugging Face id, a checkpoint folder or a bundle.
+ */
+#ifndef SIXFOLD_SIXFOLD_H
+#define SIXFOLD_SIXFOLD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__GNUC__)
+#define SIXFOLD_API __attribute__((visibility("default")))
+#else
+#define SIXFOLD_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Errors and strings ---- */
+
+/* Later versions may add values. */
+typedef enum sixfold_status {
+  SIXFOLD_OK = 0,
+  SIXFOLD_INVALID_ARGUMENT = 1,
+  SIXFOLD_NOT_FOUND = 2,
+  SIXFOLD_BAD_CHECKPOINT = 3,
+  SIXFOLD_UNSUPPORTED = 4,
+  SIXFOLD_BAD_BUNDLE = 5,
+  SIXFOLD_INCOMPATIBLE_BUNDLE = 6,
+  SIXFOLD_CONTEXT_FULL = 7,
+  SIXFOLD_NETWORK = 8,
+  SIXFOLD_IO = 9,
+  SIXFOLD_QNN_MISSING = 10,
+  SIXFOLD_DEVICE = 11,
+  SIXFOLD_NUMERIC = 12,
+  SIXFOLD_CANCELLED = 13,
+  SIXFOLD_OUT_OF_MEMORY = 14,
+  SIXFOLD_INTERNAL = 15,
+  SIXFOLD_BAD_INPUT = 16,
+  SIXFOLD_STATUS_MAX = 0x7FFFFFFF /* Fixes the size; never returned. */
+} sixfold_status;
+
+SIXFOLD_API const char* sixfold_version(void);
+/* "ok", "not_found" and so on. */
+SIXFOLD_API const char* sixfold_status_name(sixfold_status status);
+/* Of this thread's latest failure, and valid until its next one. Never null. */
+SIXFOLD_API const char* sixfold_error_cause(void);
+SIXFOLD_API const char* sixfold_error_remedy(void);
+
+SIXFOLD_API void sixfold_string_free(char* string);
+
+/* Text as people save it (UTF-8, UTF-16 or UTF-32; a byte-order mark; CRLF), as UTF-8 with "\n" line ends.
+ * Errors name `origin`. */
+SIXFOLD_API sixfold_status sixfold_text_decode(const void* bytes, size_t size, const char* origin,
+                                               char** text);
+SIXFOLD_API sixfold_status sixfold_text_read(const char* path, char** text);
+
+/* ---- Callbacks ---- */
+
+typedef struct sixfold_progress {
+  const char* activity; /* "Downloading model.safetensors" */
+  uint64_t done;
+  uint64_t total; /* 0 when unknown. */
+  bool in_bytes;
+} sixfold_progress;
+
+/* Each may be null, runs on the calling thread, and must not keep its pointers. Returning false cancels: a
+ * generating call then succeeds with the stop reason "cancelled", and any other gives SIXFOLD_CANCELLED. */
+typedef struct sixfold_callbacks {
+  size_t struct_size;
+  void* user;
+  bool (*on_progress)(void* user, const sixfold_progress* progress);
+  /* One line that the user should see. */
+  void (*on_notice)(void* user, const char* message);
+  /* The next piece of an answer: never empty, and always whole characters. */
+  bool (*on_text)(void* user, const char* text, size_t size);
+} sixfold_callbacks;
+
+/* ---- Models ---- */
+
+typedef struct sixfold_model_options {
+  size_t struct_size;
+  const char* device;        /* "auto" (the default), "npu", "emulator", "cpu" or "reference". */
+  const char* target;        /* A SoC such as "sm8850", or "cpu". */
+  const char* quant;         /* "w8" (the default) or "f16"; on reference also "f32", its default. */
+  const char* activations;   /* "f16". */
+  const char* qnn_dir;       /* By default SIXFOLD_QNN_DIR, else what sixfold_qnn_install() fetched. */
+  const char* template_file; /* Replaces the model's chat template. */
+  int64_t context;           /* In tokens. By default 4096, or the model's or bundle's limit if lower. */
+  int64_t threads;           /* By default one on each core. */
+} sixfold_model_options;
+
+/* Loaded on its device, and never changed: any threads may share one. */
+typedef struct sixfold_model sixfold_model;
+
+/* Downloads and compiles the model first, unless the caches have it. */
+SIXFOLD_API sixfold_status sixfold_model_load(const char* model, const sixfold_model_options* options,
+                                              const sixfold_callbacks* callbacks, sixfold_model** loaded);
+/* name, family, task, device, target, quant, context, vocabulary, has_chat_template, bundle. */
+SIXFOLD_API sixfold_status sixfold_model_describe(const sixfold_model* model, char** report);
+/* Its sessions keep what they need, so the order of freeing does not matter. */
+SIXFOLD_API void sixfold_model_free(sixfold_model* model);
+
+/* ---- Text generation ---- */
+
+/* For the settings where 0 is a value: `.temperature = {true, 0.0}`. Unset, the model's own default holds. */
+typedef struct sixfold_optional_double {
+  bool is_set;
+  double value;
+} sixfold_optional_double;
+
+typedef struct sixfold_optional_int {
+  bool is_set;
+  int64_t value;
+} sixfold_optional_int;
+
+enum {
+  SIXFOLD_GENERATE_IGNORE_END_OF_TEXT = 1,
+  SIXFOLD_GENERATE_SHOW_SPECIAL_TOKENS = 2,
+  SIXFOLD_GENERATE_DROP_OLDEST_TURNS = 4 /* When a chat does not fit the context, rather than fail. */
+};
+
+typedef struct sixfold_generate_options {
+  size_t struct_size;
+  sixfold_optional_int max_tokens;
+  sixfold_optional_double temperature; /* 0 is greedy. */
+  sixfold_optional_int top_k;
+  sixfold_optional_double top_p;
+  sixfold_optional_double min_p;
+  sixfold_optional_double repetition_penalty;
+  sixfold_optional_double presence_penalty;
+  sixfold_optional_double frequency_penalty;
+  sixfold_optional_int seed;
+  const char* const* stop; /* The answer ends before the first of these. */
+  size_t stop_count;
+  uint64_t flags; /* SIXFOLD_GENERATE_... */
+} sixfold_generate_options;
+
+/* Only the library makes one, for later versions add fields. */
+typedef struct sixfold_answer {
+  const char* text; /* Without the stop string. */
+  size_t text_size;
+  const int32_t* tokens; /* All that were picked, the one that ended the text included. */
+  size_t token_count;
+  const char* stop_reason; /* "end_of_text", "stop_string", "token_limit", "context_full" or "cancelled". */
+  const char* stop_string; /* The one that was met, or "". */
+  int64_t seed;            /* Gives this answer again. */
+  int64_t prompt_tokens;
+  int64_t reused_tokens;    /* Those of the prompt that the session had already. */
+  int64_t dropped_messages; /* Left out to fit the context; they follow the system messages. */
+  int64_t decode_steps;     /* Calls of the model after the prompt's. */
+  double prefill_ms;        /* Until the first token. */
+  double decode_ms;
+} sixfold_answer;
+
+SIXFOLD_API void sixfold_answer_free(sixfold_answer* answer);
+
+/* One conversation's cache. Each call takes the whole prompt or chat, and runs only what differs from the
+ * call before. One thread at a time may use it, and it is still usable after a failure. */
+typedef struct sixfold_session sixfold_session;
+
+SIXFOLD_API sixfold_status sixfold_session_create(const sixfold_model* model, sixfold_session** session);
+/* `chat` is JSON: a list of {"role", "content"} messages, or an object with "messages" and optionally "tools"
+ * and "chat_template_kwargs". Here and below, `answer` may be null. */
+SIXFOLD_API sixfold_status sixfold_session_chat(sixfold_session* session, const char* chat,
+                                                const sixfold_generate_options* options,
+                                                const sixfold_callbacks* callbacks, sixfold_answer** answer);
+/* Continues a text, with no chat template. */
+SIXFOLD_API sixfold_status sixfold_session_complete(sixfold_session* session, const char* text,
+                                                    const sixfold_generate_options* options,
+                                                    const sixfold_callbacks* callbacks,
+                                                    sixfold_answer** answer);
+/* Ends the call in progress, if any. Safe in any thread and in a signal handler. */
+SIXFOLD_API void sixfold_session_cancel(sixfold_session* session);
+SIXFOLD_API void sixfold_session_free(sixfold_session* session);
+
+/* ---- Tokenizing, which needs no weights ---- */
+
+typedef struct sixfold_tokenizer sixfold_tokenizer;
+
+/* Of the options, only `template_file` matters. Any threads may share the tokenizer. */
+SIXFOLD_API sixfold_status sixfold_tokenizer_load(const char* model, const sixfold_model_options* options,
+                                                  const sixfold_callbacks* callbacks,
+                                                  sixfold_tokenizer** tokenizer);
+/* {"text", "tokens"}: the prompt that sixfold_session_complete() or sixfold_session_chat() would run. */
+SIXFOLD_API sixfold_status sixfold_tokenizer_encode(const sixfold_tokenizer* tokenizer, const char* text,
+                                                    char** report);
+SIXFOLD_API sixfold_status sixfold_tokenizer_encode_chat(const sixfold_tokenizer* tokenizer, const char* chat,
+                                                         char** report);
+SIXFOLD_API void sixfold_tokenizer_free(sixfold_tokenizer* tokenizer);
+
+/* ---- Compiling and measuring. Each report is what the command of that name prints with --json. ---- */
+
+enum {
+  SIXFOLD_COMPILE_VERIFY = 1,           /* Run the bundle's very graphs against reference first. */
+  SIXFOLD_COMPILE_NO_WEIGHT_SHARING = 2 /* Larger, but the emulator can load it. */
+};
+
+typedef struct sixfold_compile_options {
+  size_t struct_size;
+  uint64_t flags; /* SIXFOLD_COMPILE_... */
+} sixfold_compile_options;
+
+/* Writes a bundle, whole or not at all, and reports on it as sixfold_inspect() does. A SoC as the target
+ * means the NPU, whether or not this machine has one. */
+SIXFOLD_API sixfold_status sixfold_compile(const char* model, const char* output_folder,
+                                           const sixfold_model_options* model_options,
+                                           const sixfold_compile_options* options,
+                                           const sixfold_callbacks* callbacks, char** report);
+
+SIXFOLD_API sixfold_status sixfold_inspect(const char* bundle, const sixfold_callbacks* callbacks,
+                                           char** report);
+
+typedef struct sixfold_estimate_options {
+  size_t struct_size;
+  int64_t prompt_tokens; /* By default 512, or the context if that is smaller. */
+} sixfold_estimate_options;
+
+/* Qualcomm's cost model: an estimate, not a measurement. */
+SIXFOLD_API sixfold_status sixfold_estimate(const char* model, const sixfold_model_options* model_options,
+                                            const sixfold_estimate_options* options,
+                                            const sixfold_callbacks* callbacks, char** report);
+
+enum {
+  SIXFOLD_VERIFY_SAME_WEIGHTS = 1 /* Round the reference's weights as the model's are. */
+};
+
+typedef struct sixfold_verify_options {
+  size_t struct_size;
+  const char* text;        /* Required for a language model. */
+  const char* checkpoint;  /* Required when `model` is a bundle: what it was compiled from. */
+  const char* logits_file; /* Receives a float32 .npy of [tokens, vocabulary]. */
+  int64_t tokens;          /* How many of the text's to use; by default 4096. */
+  uint64_t flags;          /* SIXFOLD_VERIFY_... */
+} sixfold_verify_options;
+
+/* Compares the model on its device with the checkpoint on reference. */
+SIXFOLD_API sixfold_status sixfold_verify(const char* model, const sixfold_model_options* model_options,
+                                          const sixfold_verify_options* options,
+                                          const sixfold_callbacks* callbacks, char** report);
+
+enum { SIXFOLD_BENCH_NO_WARM_UP = 1 };
+
+typedef struct sixfold_bench_options {
+  size_t struct_size;
+  sixfold_optional_int prompt_tokens;    /* By default 512; 0 leaves that test out. */
+  sixfold_optional_int generated_tokens; /* By default 128; likewise. */
+  int64_t depth;                         /* Tokens already in the cache. */
+  int64_t repeats;                       /* By default 5. */
+  uint64_t flags;                        /* SIXFOLD_BENCH_... */
+} sixfold_bench_options;
+
+SIXFOLD_API sixfold_status sixfold_bench(const char* model, const sixfold_model_options* model_options,
+                                         const sixfold_bench_options* options,
+                                         const sixfold_callbacks* callbacks, char** report);
+
+/* ---- Qualcomm's libraries, and the caches ---- */
+
+/* What to show the user before sixfold_qnn_install(). */
+SIXFOLD_API sixfold_status sixfold_qnn_licence_notice(char** notice);
+/* The folder that sixfold_qnn_install() filled, or SIXFOLD_QNN_MISSING. */
+SIXFOLD_API sixfold_status sixfold_qnn_installed(char** folder);
+/* Fetches them with pip into SIXFOLD_HOME, unless they are there. */
+SIXFOLD_API sixfold_status sixfold_qnn_install(const sixfold_callbacks* callbacks, char** folder);
+
+/* Downloads the latest commit of a Hugging Face id. */
+SIXFOLD_API sixfold_status sixfold_cache_pull(const char* model, const sixfold_callbacks* callbacks,
+                                              char** report);
+SIXFOLD_API sixfold_status sixfold_cache_list(char** report);
+
+enum { SIXFOLD_REMOVE_KEEP_DOWNLOAD = 1 };
+
+/* Removes a model's cached bundles and its download; never a folder of the user's own. */
+SIXFOLD_API sixfold_status sixfold_cache_remove(const char* model, uint64_t flags,
+                                                const sixfold_callbacks* callbacks, char** report);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,369 @@
+// A header-only C++17 wrapper of sixfold.h, which documents each call and option. Failures throw Error.
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "sixfold/sixfold.h"
+
+namespace sixfold {
+inline namespace v1 {
+
+class Error : public std::runtime_error {
+ public:
+  Error(sixfold_status status, std::string cause, std::string remedy)
+      : std::runtime_error(cause + "; " + remedy),
+        status_(status),
+        cause_(std::move(cause)),
+        remedy_(std::move(remedy)) {}
+
+  sixfold_status status() const { return status_; }
+  const std::string& cause() const { return cause_; }
+  const std::string& remedy() const { return remedy_; }
+
+ private:
+  sixfold_status status_;
+  std::string cause_;
+  std::string remedy_;
+};
+
+// Returning false cancels. So does throwing, and the call then throws that same exception.
+struct Callbacks {
+  std::function<bool(std::string_view text)> on_text;
+  std::function<bool(const sixfold_progress&)> on_progress;
+  std::function<void(std::string_view message)> on_notice;
+};
+
+struct ModelOptions {
+  std::string device, target, quant, activations, qnn_dir, template_file;
+  int64_t context = 0;
+  int64_t threads = 0;
+};
+
+struct GenerateOptions {
+  std::optional<int64_t> max_tokens;
+  std::optional<double> temperature;
+  std::optional<int64_t> top_k;
+  std::optional<double> top_p, min_p, repetition_penalty, presence_penalty, frequency_penalty;
+  std::optional<int64_t> seed;
+  std::vector<std::string> stop;
+  bool ignore_end_of_text = false;
+  bool show_special_tokens = false;
+  bool drop_oldest_turns = false;
+};
+
+struct Answer {
+  std::string text;
+  std::vector<int32_t> tokens;
+  std::string stop_reason, stop_string;
+  int64_t seed = 0, prompt_tokens = 0, reused_tokens = 0, dropped_messages = 0, decode_steps = 0;
+  double prefill_ms = 0, decode_ms = 0;
+};
+
+struct Message {
+  std::string role, content;
+};
+
+struct CompileOptions {
+  bool verify = false;
+  bool no_weight_sharing = false;
+};
+
+struct EstimateOptions {
+  int64_t prompt_tokens = 0;
+};
+
+struct VerifyOptions {
+  std::string text, checkpoint, logits_file;
+  int64_t tokens = 0;
+  bool same_weights = false;
+};
+
+struct BenchOptions {
+  std::optional<int64_t> prompt_tokens, generated_tokens;
+  int64_t depth = 0;
+  int64_t repeats = 0;
+  bool no_warm_up = false;
+};
+
+namespace detail {
+
+inline void check(sixfold_status status) {
+  if (status != SIXFOLD_OK) throw Error(status, sixfold_error_cause(), sixfold_error_remedy());
+}
+
+// One C call with callbacks. Exceptions may not cross C, so the first is kept until the call has returned.
+class Call {
+ public:
+  explicit Call(const Callbacks& callbacks) : callbacks_(callbacks) {}
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+
+  // Calls function(arguments..., callbacks, &result), and returns that result with its owner.
+  template <class Result, class Function, class... Arguments>
+  std::unique_ptr<Result, void (*)(Result*)> make(void (*release)(Result*), Function function,
+                                                  Arguments... arguments) {
+    const sixfold_callbacks table = {sizeof table, this, on_progress, on_notice, on_text};
+    Result* raw = nullptr;
+    const sixfold_status status = function(arguments..., &table, &raw);
+    std::unique_ptr<Result, void (*)(Result*)> result(raw, release);
+    if (thrown_) std::rethrow_exception(thrown_);
+    check(status);
+    return result;
+  }
+
+ private:
+  template <class Action>
+  static bool relay(void* user, Action action) noexcept {
+    auto& call = *static_cast<Call*>(user);
+    try {
+      return !call.thrown_ && action(call.callbacks_);
+    } catch (...) {
+      call.thrown_ = std::current_exception();
+      return false;
+    }
+  }
+  static bool on_progress(void* user, const sixfold_progress* progress) {
+    return relay(user, [&](const Callbacks& to) { return !to.on_progress || to.on_progress(*progress); });
+  }
+  static bool on_text(void* user, const char* text, size_t size) {
+    return relay(user, [&](const Callbacks& to) { return !to.on_text || to.on_text({text, size}); });
+  }
+  static void on_notice(void* user, const char* message) {
+    relay(user, [&](const Callbacks& to) {
+      if (to.on_notice) to.on_notice(message);
+      return true;
+    });
+  }
+
+  const Callbacks& callbacks_;
+  std::exception_ptr thrown_;
+};
+
+template <class Function, class... Arguments>
+std::string report(const Callbacks& callbacks, Function function, Arguments... arguments) {
+  return Call(callbacks).make(sixfold_string_free, function, arguments...).get();
+}
+
+template <class Function, class... Arguments>
+std::string string(Function function, Arguments... arguments) {
+  char* raw = nullptr;
+  check(function(arguments..., &raw));
+  return std::unique_ptr<char, void (*)(char*)>(raw, sixfold_string_free).get();
+}
+
+// C would silently cut the text short at a zero byte.
+inline const char* c_text(const std::string& text) {
+  if (text.find('\0') == std::string::npos) return text.c_str();
+  throw Error(SIXFOLD_BAD_INPUT, "the text has a zero byte", "remove it");
+}
+
+inline uint64_t flag(bool on, uint64_t bit) { return on ? bit : 0; }
+inline sixfold_optional_int to_c(std::optional<int64_t> v) { return {v.has_value(), v.value_or(0)}; }
+inline sixfold_optional_double to_c(std::optional<double> v) { return {v.has_value(), v.value_or(0)}; }
+
+inline sixfold_model_options to_c(const ModelOptions& o) {
+  return {sizeof(sixfold_model_options),
+          o.device.c_str(),
+          o.target.c_str(),
+          o.quant.c_str(),
+          o.activations.c_str(),
+          o.qnn_dir.c_str(),
+          o.template_file.c_str(),
+          o.context,
+          o.threads};
+}
+
+inline std::string json_string(std::string_view text) {
+  std::string out = "\"";
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (byte >= 0x20 && letter != '"' && letter != '\\') {
+      out += letter;
+    } else {
+      out += {'\\', 'u', '0', '0', "0123456789abcdef"[byte / 16], "0123456789abcdef"[byte % 16]};
+    }
+  }
+  return out + '"';
+}
+
+inline std::string to_json(const std::vector<Message>& messages) {
+  std::string items;
+  for (const Message& message : messages)
+    items += (items.empty() ? "{\"role\":" : ",{\"role\":") + json_string(message.role) +
+             ",\"content\":" + json_string(message.content) + "}";
+  return "[" + items + "]";
+}
+
+}  // namespace detail
+
+// Copies share the loaded model.
+class Model {
+ public:
+  explicit Model(const std::string& model, const ModelOptions& options = {},
+                 const Callbacks& callbacks = {}) {
+    const sixfold_model_options c = detail::to_c(options);
+    handle_ = detail::Call(callbacks).make(sixfold_model_free, sixfold_model_load, model.c_str(), &c);
+  }
+
+  std::string describe() const { return detail::string(sixfold_model_describe, get()); }
+  const sixfold_model* get() const { return handle_.get(); }
+
+ private:
+  std::shared_ptr<sixfold_model> handle_;
+};
+
+class Session {
+ public:
+  explicit Session(const Model& model) {
+    sixfold_session* raw = nullptr;
+    detail::check(sixfold_session_create(model.get(), &raw));
+    handle_.reset(raw);
+  }
+
+  Answer chat(const std::vector<Message>& messages, const GenerateOptions& options = {},
+              const Callbacks& callbacks = {}) {
+    return chat_json(detail::to_json(messages), options, callbacks);
+  }
+  Answer chat_json(const std::string& chat, const GenerateOptions& options = {},
+                   const Callbacks& callbacks = {}) {
+    return generate(sixfold_session_chat, chat, options, callbacks);
+  }
+  Answer complete(const std::string& text, const GenerateOptions& options = {},
+                  const Callbacks& callbacks = {}) {
+    return generate(sixfold_session_complete, text, options, callbacks);
+  }
+  void cancel() noexcept { sixfold_session_cancel(get()); }
+  sixfold_session* get() const { return handle_.get(); }
+
+ private:
+  Answer generate(decltype(&sixfold_session_chat) function, const std::string& prompt,
+                  const GenerateOptions& o, const Callbacks& callbacks) {
+    using detail::flag, detail::to_c;
+    std::vector<const char*> stop;
+    stop.reserve(o.stop.size());
+    for (const std::string& text : o.stop) stop.push_back(detail::c_text(text));
+    const uint64_t flags = flag(o.ignore_end_of_text, SIXFOLD_GENERATE_IGNORE_END_OF_TEXT) |
+                           flag(o.show_special_tokens, SIXFOLD_GENERATE_SHOW_SPECIAL_TOKENS) |
+                           flag(o.drop_oldest_turns, SIXFOLD_GENERATE_DROP_OLDEST_TURNS);
+    const sixfold_generate_options c = {sizeof c,
+                                        to_c(o.max_tokens),
+                                        to_c(o.temperature),
+                                        to_c(o.top_k),
+                                        to_c(o.top_p),
+                                        to_c(o.min_p),
+                                        to_c(o.repetition_penalty),
+                                        to_c(o.presence_penalty),
+                                        to_c(o.frequency_penalty),
+                                        to_c(o.seed),
+                                        stop.data(),
+                                        stop.size(),
+                                        flags};
+    const auto a =
+        detail::Call(callbacks).make(sixfold_answer_free, function, get(), detail::c_text(prompt), &c);
+    return {{a->text, a->text_size},
+            {a->tokens, a->tokens + a->token_count},
+            a->stop_reason,
+            a->stop_string,
+            a->seed,
+            a->prompt_tokens,
+            a->reused_tokens,
+            a->dropped_messages,
+            a->decode_steps,
+            a->prefill_ms,
+            a->decode_ms};
+  }
+
+  std::unique_ptr<sixfold_session, void (*)(sixfold_session*)> handle_{nullptr, sixfold_session_free};
+};
+
+class Tokenizer {
+ public:
+  explicit Tokenizer(const std::string& model, const ModelOptions& options = {},
+                     const Callbacks& callbacks = {}) {
+    const sixfold_model_options c = detail::to_c(options);
+    handle_ = detail::Call(callbacks).make(sixfold_tokenizer_free, sixfold_tokenizer_load, model.c_str(), &c);
+  }
+
+  std::string encode(const std::string& text) const {
+    return detail::string(sixfold_tokenizer_encode, handle_.get(), detail::c_text(text));
+  }
+  std::string encode_chat(const std::string& chat) const {
+    return detail::string(sixfold_tokenizer_encode_chat, handle_.get(), detail::c_text(chat));
+  }
+
+ private:
+  std::shared_ptr<sixfold_tokenizer> handle_;
+};
+
+inline std::string decode_text(std::string_view bytes, const std::string& origin) {
+  return detail::string(sixfold_text_decode, bytes.data(), bytes.size(), origin.c_str());
+}
+inline std::string read_text(const std::string& path) {
+  return detail::string(sixfold_text_read, path.c_str());
+}
+
+inline std::string compile(const std::string& model, const std::string& output_folder,
+                           const ModelOptions& model_options, const CompileOptions& o = {},
+                           const Callbacks& callbacks = {}) {
+  const sixfold_model_options m = detail::to_c(model_options);
+  const sixfold_compile_options c = {
+      sizeof c, detail::flag(o.verify, SIXFOLD_COMPILE_VERIFY) |
+                    detail::flag(o.no_weight_sharing, SIXFOLD_COMPILE_NO_WEIGHT_SHARING)};
+  return detail::report(callbacks, sixfold_compile, model.c_str(), output_folder.c_str(), &m, &c);
+}
+
+inline std::string inspect(const std::string& bundle, const Callbacks& callbacks = {}) {
+  return detail::report(callbacks, sixfold_inspect, bundle.c_str());
+}
+
+inline std::string estimate(const std::string& model, const ModelOptions& model_options,
+                            const EstimateOptions& o = {}, const Callbacks& callbacks = {}) {
+  const sixfold_model_options m = detail::to_c(model_options);
+  const sixfold_estimate_options c = {sizeof c, o.prompt_tokens};
+  return detail::report(callbacks, sixfold_estimate, model.c_str(), &m, &c);
+}
+
+inline std::string verify(const std::string& model, const ModelOptions& model_options, const VerifyOptions& o,
+                          const Callbacks& callbacks = {}) {
+  const sixfold_model_options m = detail::to_c(model_options);
+  const uint64_t flags = detail::flag(o.same_weights, SIXFOLD_VERIFY_SAME_WEIGHTS);
+  const sixfold_verify_options c = {
+      sizeof c, detail::c_text(o.text), o.checkpoint.c_str(), o.logits_file.c_str(), o.tokens, flags};
+  return detail::report(callbacks, sixfold_verify, model.c_str(), &m, &c);
+}
+
+inline std::string bench(const std::string& model, const ModelOptions& model_options = {},
+                         const BenchOptions& o = {}, const Callbacks& callbacks = {}) {
+  const sixfold_model_options m = detail::to_c(model_options);
+  const uint64_t flags = detail::flag(o.no_warm_up, SIXFOLD_BENCH_NO_WARM_UP);
+  const sixfold_bench_options c = {
+      sizeof c, detail::to_c(o.prompt_tokens), detail::to_c(o.generated_tokens), o.depth, o.repeats, flags};
+  return detail::report(callbacks, sixfold_bench, model.c_str(), &m, &c);
+}
+
+inline std::string qnn_licence_notice() { return detail::string(sixfold_qnn_licence_notice); }
+inline std::string qnn_installed() { return detail::string(sixfold_qnn_installed); }
+inline std::string qnn_install(const Callbacks& callbacks = {}) {
+  return detail::report(callbacks, sixfold_qnn_install);
+}
+
+inline std::string cache_pull(const std::string& model, const Callbacks& callbacks = {}) {
+  return detail::report(callbacks, sixfold_cache_pull, model.c_str());
+}
+inline std::string cache_list() { return detail::string(sixfold_cache_list); }
+inline std::string cache_remove(const std::string& model, uint64_t flags = 0,
+                                const Callbacks& callbacks = {}) {
+  return detail::report(callbacks, sixfold_cache_remove, model.c_str(), flags);
+}
+
+}  // namespace v1
+}  // namespace sixfold

@@ -1,0 +1,16 @@
+add_library(sixfold SHARED boundary.cpp generate.cpp model_request.cpp storage.cpp tools.cpp)
+target_include_directories(sixfold PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(sixfold PRIVATE sixfold_compiler sixfold_qnn_install)
+sixfold_warnings(sixfold)
+
+# Hidden visibility does not reach Rust's symbols or the standard library's templates.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(sixfold PRIVATE LINKER:--version-script=${exports} LINKER:--gc-sections)
+set_target_properties(sixfold PROPERTIES SOVERSION 1 LINK_DEPENDS ${exports})
+
+if(TARGET sixfold-compiler)
+  add_dependencies(sixfold sixfold-compiler)
+endif()
+
+# Until the compiler defines estimate_decoder and verify_decoder.
+target_link_options(sixfold INTERFACE LINKER:--allow-shlib-undefined)

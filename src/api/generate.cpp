@@ -1,0 +1,192 @@
+// Models, sessions and tokenizers.
+
+#include <memory>
+
+#include "api/boundary.h"
+#include "api/model_request.h"
+#include "compiler/locate.h"
+#include "runtime/text_session.h"
+
+using namespace sixfold;
+using namespace sixfold::api;
+
+struct sixfold_model {
+  std::shared_ptr<const TextModel> text;
+  Json description;
+};
+
+struct sixfold_session {
+  TextSession text;
+};
+
+struct sixfold_tokenizer {
+  Tokenizer tokenizer;
+  ChatTemplate chat_template;
+};
+
+namespace {
+
+// Keeps what the public fields point to.
+struct OwnedAnswer : sixfold_answer {
+  explicit OwnedAnswer(Generation from)
+      : sixfold_answer{}, generation(std::move(from)), reason(name_of(generation.stop_reason)) {
+    text = generation.text.c_str();
+    text_size = generation.text.size();
+    tokens = generation.tokens.data();
+    token_count = generation.tokens.size();
+    stop_reason = reason.c_str();
+    stop_string = generation.stop_string.c_str();
+    seed = static_cast<int64_t>(generation.seed);
+    prompt_tokens = generation.prompt_tokens;
+    reused_tokens = generation.reused_tokens;
+    dropped_messages = generation.dropped_messages;
+    decode_steps = generation.decode_steps;
+    prefill_ms = generation.prefill_ms;
+    decode_ms = generation.decode_ms;
+  }
+
+  Generation generation;
+  std::string reason;
+};
+
+Json describe(const TextModel& model, const Bundle& bundle) {
+  const JsonField& manifest = bundle.manifest();
+  return Json::object({{"name", manifest["model"]["name"].string()},
+                       {"family", manifest["model"]["family"].string()},
+                       {"task", manifest["task"].string()},
+                       {"device", name_of(model.device())},
+                       {"target", manifest["target"].string()},
+                       {"quant", manifest["quant"].string()},
+                       {"context", model.context()},
+                       {"vocabulary", model.decoder().vocabulary()},
+                       {"has_chat_template", model.chat_template().present()},
+                       {"bundle", fs::absolute(bundle.folder()).string()}});
+}
+
+GenerationOptions to_generation_options(const sixfold_generate_options* options) {
+  const sixfold_generate_options given = read_struct(options);
+  check_flags(given.flags, SIXFOLD_GENERATE_IGNORE_END_OF_TEXT | SIXFOLD_GENERATE_SHOW_SPECIAL_TOKENS |
+                               SIXFOLD_GENERATE_DROP_OLDEST_TURNS);
+  GenerationOptions out{.max_tokens = to_optional(given.max_tokens),
+                        .temperature = to_optional(given.temperature),
+                        .top_k = to_optional(given.top_k),
+                        .top_p = to_optional(given.top_p),
+                        .min_p = to_optional(given.min_p),
+                        .repetition_penalty = to_optional(given.repetition_penalty),
+                        .presence_penalty = to_optional(given.presence_penalty),
+                        .frequency_penalty = to_optional(given.frequency_penalty),
+                        .seed = to_optional(given.seed),
+                        .ignore_end_of_text = (given.flags & SIXFOLD_GENERATE_IGNORE_END_OF_TEXT) != 0,
+                        .show_special_tokens = (given.flags & SIXFOLD_GENERATE_SHOW_SPECIAL_TOKENS) != 0,
+                        .drop_oldest_turns = (given.flags & SIXFOLD_GENERATE_DROP_OLDEST_TURNS) != 0};
+  if (given.stop_count > 0)
+    for (const char* stop : std::span(&required(given.stop, "stop"), given.stop_count))
+      out.stop.emplace_back(required_text(stop, "stop string"));
+  return out;
+}
+
+GenerationCallbacks to_generation_callbacks(const sixfold_callbacks* callbacks) {
+  const sixfold_callbacks given = read_struct(callbacks);
+  GenerationCallbacks out{.on_progress = to_observer(callbacks).on_progress};
+  if (given.on_text != nullptr)
+    out.on_text = [given, piece = std::string()](std::string_view text) mutable {
+      piece = text;  // For its zero byte.
+      return given.on_text(given.user, piece.c_str(), piece.size());
+    };
+  return out;
+}
+
+Chat parse_chat(const char* chat) {
+  return Chat::from_json(Json::parse(required_text(chat, "chat"), "the chat"), "the chat");
+}
+
+// As guard(), but the caller need not want the answer.
+template <class Body>
+sixfold_status guard_answer(sixfold_answer** answer, const Body& body) {
+  sixfold_answer* unwanted = nullptr;
+  return guard(answer == nullptr ? &unwanted : answer, [&]() -> sixfold_answer* {
+    Generation generation = body();
+    return answer == nullptr ? nullptr : new OwnedAnswer(std::move(generation));
+  });
+}
+
+char* encoding_report(const Tokenizer& tokenizer, std::string_view text, Framing framing) {
+  return new_report(Json::object({{"text", text}, {"tokens", tokenizer.encode(text, framing)}}));
+}
+
+}  // namespace
+
+sixfold_status sixfold_model_load(const char* model, const sixfold_model_options* options,
+                                  const sixfold_callbacks* callbacks, sixfold_model** loaded) {
+  return guard(loaded, [&] {
+    const ModelRequest request(options);
+    const Observer observer = to_observer(callbacks);
+    const Bundle bundle = request.prepare(required_name(model, "model"), observer).bundle;
+    auto text = TextModel::load(bundle, request.run_options(model), observer, request.template_file);
+    Json description = describe(*text, bundle);
+    return new sixfold_model{std::move(text), std::move(description)};
+  });
+}
+
+sixfold_status sixfold_model_describe(const sixfold_model* model, char** report) {
+  return guard(report, [&] { return new_report(required(model, "model").description); });
+}
+
+void sixfold_model_free(sixfold_model* model) { delete model; }
+
+void sixfold_answer_free(sixfold_answer* answer) { delete static_cast<OwnedAnswer*>(answer); }
+
+sixfold_status sixfold_session_create(const sixfold_model* model, sixfold_session** session) {
+  return guard(session, [&] { return new sixfold_session{TextSession(required(model, "model").text)}; });
+}
+
+sixfold_status sixfold_session_chat(sixfold_session* session, const char* chat,
+                                    const sixfold_generate_options* options,
+                                    const sixfold_callbacks* callbacks, sixfold_answer** answer) {
+  return guard_answer(answer, [&] {
+    TextSession& text = required(session, "session").text;
+    return text.answer(parse_chat(chat), to_generation_options(options), to_generation_callbacks(callbacks));
+  });
+}
+
+sixfold_status sixfold_session_complete(sixfold_session* session, const char* text,
+                                        const sixfold_generate_options* options,
+                                        const sixfold_callbacks* callbacks, sixfold_answer** answer) {
+  return guard_answer(answer, [&] {
+    const std::string_view prompt = required_text(text, "text");
+    return required(session, "session")
+        .text.complete(prompt, to_generation_options(options), to_generation_callbacks(callbacks));
+  });
+}
+
+void sixfold_session_cancel(sixfold_session* session) {
+  if (session != nullptr) session->text.cancel();
+}
+
+void sixfold_session_free(sixfold_session* session) { delete session; }
+
+sixfold_status sixfold_tokenizer_load(const char* model, const sixfold_model_options* options,
+                                      const sixfold_callbacks* callbacks, sixfold_tokenizer** tokenizer) {
+  return guard(tokenizer, [&] {
+    const Path template_file = or_empty(read_struct(options).template_file);
+    const Path folder = locate_text_files(required_name(model, "model"), to_observer(callbacks));
+    return new sixfold_tokenizer{Tokenizer(folder), ChatTemplate(folder, template_file)};
+  });
+}
+
+sixfold_status sixfold_tokenizer_encode(const sixfold_tokenizer* tokenizer, const char* text, char** report) {
+  return guard(report, [&] {
+    return encoding_report(required(tokenizer, "tokenizer").tokenizer, required_text(text, "text"),
+                           Framing::add_special_tokens);
+  });
+}
+
+sixfold_status sixfold_tokenizer_encode_chat(const sixfold_tokenizer* tokenizer, const char* chat,
+                                             char** report) {
+  return guard(report, [&] {
+    const std::string text = required(tokenizer, "tokenizer").chat_template.render(parse_chat(chat));
+    return encoding_report(tokenizer->tokenizer, text, Framing::as_written);
+  });
+}
+
+void sixfold_tokenizer_free(sixfold_tokenizer* tokenizer) { delete tokenizer; }

@@ -1,0 +1,85 @@
+// Qualcomm's libraries, and the caches of downloads and bundles.
+
+#include "api/boundary.h"
+#include "backends/qnn/api/install.h"
+#include "compiler/cache.h"
+#include "compiler/locate.h"
+
+using namespace sixfold;
+using namespace sixfold::api;
+
+namespace {
+
+Json list_caches() {
+  Json::Array downloads;
+  for (const CachedModel& model : list_cached_models())
+    downloads.push_back(
+        Json::object({{"model", model.id}, {"folder", model.folder.string()}, {"bytes", model.bytes}}));
+  Json::Array bundles;
+  for (const CachedBundle& bundle : list_cached_bundles())
+    bundles.push_back(Json::object({{"model", bundle.source},
+                                    {"options", bundle.options},
+                                    {"folder", bundle.folder.string()},
+                                    {"bytes", bundle.bytes}}));
+  return Json::object({{"downloads", std::move(downloads)}, {"bundles", std::move(bundles)}});
+}
+
+Json remove_from_caches(std::string_view model, bool keep_download, const Observer& observer) {
+  const std::optional<HubModel> hub = keep_download ? std::nullopt : as_hub_model(model);
+  if (hub && hub->id != model)
+    throw Error(Code::invalid_argument,
+                {.cause = "one revision of a download cannot be removed alone, for revisions share files",
+                 .remedy = cat("remove all of ", hub->id, ", or add --keep-download")});
+  const Removed bundles = remove_cached_bundles(model, observer);
+  const std::optional<uint64_t> download = hub ? remove_cached_model(hub->id, observer) : std::nullopt;
+  if (bundles.count == 0 && !download)
+    throw Error(Code::not_found,
+                {.cause = cat("the caches hold nothing of ", quote(model), " to remove"),
+                 .remedy = "'sixfold list' shows what they hold; a folder of your own is never removed"});
+  return Json::object({{"model", model},
+                       {"removed_bundles", bundles.count},
+                       {"removed_download", download.has_value()},
+                       {"freed_bytes", bundles.bytes + download.value_or(0)}});
+}
+
+}  // namespace
+
+sixfold_status sixfold_qnn_licence_notice(char** notice) {
+  return guard(notice, [] { return new_string(qnn::licence_notice()); });
+}
+
+sixfold_status sixfold_qnn_installed(char** folder) {
+  return guard(folder, [] {
+    if (const auto found = qnn::installed_library_folder()) return new_string(found->string());
+    throw Error(Code::qnn_missing, {.cause = "Qualcomm's QNN libraries are not installed",
+                                    .remedy = "run 'sixfold setup' to fetch them"});
+  });
+}
+
+sixfold_status sixfold_qnn_install(const sixfold_callbacks* callbacks, char** folder) {
+  return guard(folder, [&] { return new_string(qnn::install_libraries(to_observer(callbacks)).string()); });
+}
+
+sixfold_status sixfold_cache_pull(const char* model, const sixfold_callbacks* callbacks, char** report) {
+  return guard(report, [&] {
+    if (names_local_path(required_name(model, "model")))
+      throw Error(Code::invalid_argument,
+                  {.cause = cat(model, " is on this machine, so there is nothing to pull"),
+                   .remedy = "name a Hugging Face id"});
+    const CheckpointLocation checkpoint = locate_checkpoint(model, to_observer(callbacks), /*refresh=*/true);
+    return new_report(Json::object({{"model", checkpoint.name}, {"folder", checkpoint.folder.string()}}));
+  });
+}
+
+sixfold_status sixfold_cache_list(char** report) {
+  return guard(report, [] { return new_report(list_caches()); });
+}
+
+sixfold_status sixfold_cache_remove(const char* model, uint64_t flags, const sixfold_callbacks* callbacks,
+                                    char** report) {
+  return guard(report, [&] {
+    check_flags(flags, SIXFOLD_REMOVE_KEEP_DOWNLOAD);
+    return new_report(remove_from_caches(
+        required_name(model, "model"), (flags & SIXFOLD_REMOVE_KEEP_DOWNLOAD) != 0, to_observer(callbacks)));
+  });
+}

@@ -1,0 +1,190 @@
+// Compiling, inspecting and measuring.
+
+#include <algorithm>
+
+#include "api/boundary.h"
+#include "api/model_request.h"
+#include "base/text_file.h"
+#include "compiler/estimate.h"
+#include "compiler/locate.h"
+#include "compiler/verify.h"
+#include "runtime/benchmark.h"
+#include "text/tokenizer.h"
+
+using namespace sixfold;
+using namespace sixfold::api;
+
+namespace {
+
+constexpr int64_t default_verify_tokens = 4096;
+
+int64_t count_option(int64_t value, std::string_view option) {
+  constexpr int64_t limit = int64_t{1} << 24;
+  if (value >= 0 && value <= limit) return value;
+  throw Error(Code::invalid_argument,
+              {.cause = cat(option, " is ", value), .remedy = cat("choose a count of at most ", limit)});
+}
+
+// Options that cannot work are refused before anything is downloaded.
+CheckpointLocation checkpoint_for(const char* model, const CompileOptions& options,
+                                  const Observer& observer) {
+  describe_options(options);
+  return locate_checkpoint(required_name(model, "model"), observer);
+}
+
+Json summarise(const Bundle& bundle) {
+  const JsonField& manifest = bundle.manifest();
+  Json report = Json::object({{"bundle", fs::absolute(bundle.folder()).lexically_normal().string()}});
+  for (const char* key : {"format_version", "sixfold_version", "task", "model", "backend", "target", "quant",
+                          "context", "weight_bytes", "memory_bytes", "graphs", "host"})
+    report.set(key, manifest[key].value());
+  for (const char* key : {"arch", "qairt_version", "verification"})
+    if (manifest[key].present()) report.set(key, manifest[key].value());
+  report.set("disk_bytes", folder_bytes(bundle.folder()));
+  return report;
+}
+
+// Encodes no more of a long text than it must. Twice the tokens keeps the cut well clear of those wanted.
+std::vector<Token> first_tokens(const Tokenizer& tokenizer, std::string_view text, size_t count) {
+  for (size_t bytes = (count * 16) + 4096;; bytes *= 2) {
+    const std::string_view start = text.substr(0, valid_utf8_length(text.substr(0, bytes)));
+    std::vector<Token> tokens = tokenizer.encode(start, Framing::add_special_tokens);
+    if (start.size() < text.size() && tokens.size() < 2 * count) continue;
+    tokens.resize(std::min(tokens.size(), count));
+    return tokens;
+  }
+}
+
+std::string_view checkpoint_to_compare(std::string_view model, std::string_view given) {
+  if (!given.empty()) return given;
+  if (!is_bundle(model)) return model;
+  throw Error(
+      Code::invalid_argument,
+      {.cause = cat(model, " is a bundle, which does not keep the original weights to compare with"),
+       .remedy = "add --checkpoint with the Hugging Face id or the folder that it was compiled from"});
+}
+
+Json verify(std::string_view model, const ModelRequest& request, const sixfold_verify_options& given,
+            const Observer& observer) {
+  check_flags(given.flags, SIXFOLD_VERIFY_SAME_WEIGHTS);
+  const int64_t count = given.tokens == 0 ? default_verify_tokens : count_option(given.tokens, "--tokens");
+  const std::string_view text = required_text(given.text, "text");
+  if (text.empty())
+    throw Error(Code::bad_input,
+                {.cause = "the text to verify on is empty", .remedy = "give a page or more"});
+  const std::string_view checkpoint_name = checkpoint_to_compare(model, or_empty(given.checkpoint));
+
+  const Bundle bundle = request.prepare(model, observer).bundle;
+  const CheckpointLocation checkpoint = locate_checkpoint(checkpoint_name, observer);
+  const std::unique_ptr<Decoder> decoder = Decoder::load(bundle, request.run_options(model), observer);
+  const std::vector<Token> tokens = first_tokens(Tokenizer(bundle.folder()), text, count);
+  if (std::ssize(tokens) < given.tokens) observer.notice(cat("The text has only ", tokens.size(), " tokens"));
+
+  const std::string quant = bundle.manifest()["quant"].string();
+  VerifyOptions options{.logits_file = or_empty(given.logits_file), .threads = request.load.threads};
+  if ((given.flags & SIXFOLD_VERIFY_SAME_WEIGHTS) != 0)
+    options.reference_format = parse_weight_format(quant).value();
+  Json report = verify_decoder(*decoder, checkpoint.folder, tokens, options, observer);
+  report.set("quant", quant);
+  report.set("reference_quant", name_of(options.reference_format));
+  return report;
+}
+
+BenchmarkOptions to_benchmark_options(const sixfold_bench_options& given) {
+  check_flags(given.flags, SIXFOLD_BENCH_NO_WARM_UP);
+  BenchmarkOptions options{.depth = count_option(given.depth, "--depth"),
+                           .warm_up = (given.flags & SIXFOLD_BENCH_NO_WARM_UP) == 0};
+  if (given.prompt_tokens.is_set) options.prompt_tokens = count_option(given.prompt_tokens.value, "-p");
+  if (given.generated_tokens.is_set)
+    options.generated_tokens = count_option(given.generated_tokens.value, "-n");
+  if (given.repeats != 0) options.repeats = count_option(given.repeats, "--repeats");
+  return options;
+}
+
+Json bench(std::string_view model, ModelRequest request, const BenchmarkOptions& options,
+           const Observer& observer) {
+  if (request.context == 0 && options.context_needed() > default_context)
+    request.context = options.context_needed();
+  const PreparedBundle prepared = request.prepare(model, observer);
+  const std::unique_ptr<Decoder> decoder =
+      Decoder::load(prepared.bundle, request.run_options(model), observer);
+  const BenchmarkResult result = run_benchmark(*decoder, options, observer);
+  if (prepared.compiled_now)
+    observer.notice("The peak memory includes compiling; run again to leave that out");
+
+  const JsonField& manifest = prepared.bundle.manifest();
+  Json report = Json::object({{"model", manifest["model"]["name"].string()},
+                              {"device", name_of(decoder->device())},
+                              {"quant", manifest["quant"].string()},
+                              {"prompt_tokens", options.prompt_tokens},
+                              {"generated_tokens", options.generated_tokens},
+                              {"depth", options.depth},
+                              {"repeats", options.repeats}});
+  const auto add = [&](std::string_view key, const Measurement& measured, bool ran) {
+    report.set(key, ran ? Json(measured.mean) : Json());
+    report.set(cat(key, "_stddev"), ran ? Json(measured.deviation) : Json());
+  };
+  add("prefill_tok_s", result.prefill_tok_s, options.prompt_tokens > 0);
+  add("decode_tok_s", result.decode_tok_s, options.generated_tokens > 0);
+  add("ttft_ms", result.ttft_ms, options.prompt_tokens > 0);
+  report.set("peak_rss_mb", static_cast<double>(result.peak_resident_bytes) / 1e6);
+  return report;
+}
+
+}  // namespace
+
+sixfold_status sixfold_compile(const char* model, const char* output_folder,
+                               const sixfold_model_options* model_options,
+                               const sixfold_compile_options* options, const sixfold_callbacks* callbacks,
+                               char** report) {
+  return guard(report, [&] {
+    const Path output = required_name(output_folder, "output folder");
+    const Observer observer = to_observer(callbacks);
+    const uint64_t flags = read_struct(options).flags;
+    check_flags(flags, SIXFOLD_COMPILE_VERIFY | SIXFOLD_COMPILE_NO_WEIGHT_SHARING);
+    CompileOptions chosen = ModelRequest(model_options).compile_options();
+    chosen.verify = (flags & SIXFOLD_COMPILE_VERIFY) != 0;
+    chosen.share_weights = (flags & SIXFOLD_COMPILE_NO_WEIGHT_SHARING) == 0;
+    const Path absolute = fs::absolute(output);  // The output may replace the current folder.
+    compile_bundle(checkpoint_for(model, chosen, observer), chosen, output, observer);
+    return new_report(summarise(Bundle(absolute.lexically_normal())));
+  });
+}
+
+sixfold_status sixfold_inspect(const char* bundle, const sixfold_callbacks* callbacks, char** report) {
+  return guard(report, [&] {
+    const Bundle opened(required_name(bundle, "bundle"));
+    opened.check_contents(to_observer(callbacks));
+    return new_report(summarise(opened));
+  });
+}
+
+sixfold_status sixfold_estimate(const char* model, const sixfold_model_options* model_options,
+                                const sixfold_estimate_options* options, const sixfold_callbacks* callbacks,
+                                char** report) {
+  return guard(report, [&] {
+    const Observer observer = to_observer(callbacks);
+    const int64_t prompt_tokens = count_option(read_struct(options).prompt_tokens, "--prompt");
+    const CompileOptions chosen = ModelRequest(model_options).compile_options();
+    return new_report(
+        estimate_decoder(checkpoint_for(model, chosen, observer), chosen, prompt_tokens, observer));
+  });
+}
+
+sixfold_status sixfold_verify(const char* model, const sixfold_model_options* model_options,
+                              const sixfold_verify_options* options, const sixfold_callbacks* callbacks,
+                              char** report) {
+  return guard(report, [&] {
+    return new_report(verify(required_name(model, "model"), ModelRequest(model_options), read_struct(options),
+                             to_observer(callbacks)));
+  });
+}
+
+sixfold_status sixfold_bench(const char* model, const sixfold_model_options* model_options,
+                             const sixfold_bench_options* options, const sixfold_callbacks* callbacks,
+                             char** report) {
+  return guard(report, [&] {
+    return new_report(bench(required_name(model, "model"), ModelRequest(model_options),
+                            to_benchmark_options(read_struct(options)), to_observer(callbacks)));
+  });
+}
