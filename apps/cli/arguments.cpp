@@ -1,0 +1,227 @@
+#include "arguments.h"
+
+#include <charconv>
+#include <limits>
+
+#include <CLI/CLI.hpp>
+
+#include "commands.h"
+
+namespace cli {
+namespace {
+
+constexpr double no_limit = std::numeric_limits<double>::max();
+
+// A decimal number. CLI11 alone would take "010" for octal and "" for nothing given.
+template <class Number, class Target>
+CLI::Option* add_number(CLI::App& app, const std::string& names, Target& target, double least, double most,
+                        const std::string& help) {
+  const auto store = [&target, names, least, most](const std::string& text) {
+    Number value{};
+    const char* end = text.data() + text.size();
+    const auto [stop, error] = std::from_chars(text.data(), end, value);
+    const auto size = static_cast<double>(value);
+    if (error == std::errc() && stop == end && size >= least && size <= most) {
+      target = value;
+      return;
+    }
+    std::ostringstream problem;
+    problem << '"' << text << "\" is not a " << (std::is_integral_v<Number> ? "whole number" : "number");
+    if (most < no_limit) {
+      problem << " from " << least << " to " << most;
+    } else {
+      problem << " of at least " << least;
+    }
+    throw CLI::ValidationError(names, problem.str());
+  };
+  return app.add_option_function<std::string>(names, store, help)
+      ->type_name(std::is_integral_v<Number> ? "N" : "X");
+}
+
+template <class Target>
+CLI::Option* add_count(CLI::App& app, const std::string& names, Target& target, double least,
+                       const std::string& help) {
+  return add_number<int64_t>(app, names, target, least, no_limit, help);
+}
+
+// Text exactly as typed. CLI11's own conversions read meaning into "{}" and "[a,b]".
+template <class Target>
+CLI::Option* add_text(CLI::App& app, const std::string& names, Target& target, const std::string& type,
+                      const std::string& help) {
+  const CLI::callback_t store = [&target](const CLI::results_t& values) {
+    if constexpr (std::is_same_v<Target, std::vector<std::string>>) {
+      target.push_back(values.back());
+    } else {
+      target = values.back();
+    }
+    return true;
+  };
+  return app.add_option(names, store, help)->type_name(type)->trigger_on_parse();
+}
+
+CLI::App& add_command(CLI::App& app, Arguments& a, const std::string& name, Command command,
+                      const std::string& help) {
+  CLI::App& added = *app.add_subcommand(name, help);
+  added.callback([&a, command] { a.command = command; });
+  added.add_flag("--json", a.json, "Print one JSON value");
+  return added;
+}
+
+void add_model(CLI::App& app, Arguments& a,
+               const std::string& help = "A Hugging Face id, a checkpoint folder or a bundle") {
+  add_text(app, "MODEL", a.model, "", help)->required();
+}
+
+void add_model_options(CLI::App& app, sixfold::ModelOptions& o) {
+  app.option_defaults()->group("Model");
+  add_text(app, "--device", o.device, "NAME", "auto (the default), npu, emulator, cpu or reference");
+  add_text(app, "--target", o.target, "SOC", "A SoC such as sm8850, x-elite or qcs9100; or cpu");
+  add_text(app, "--quant", o.quant, "NAME", "Weights: w8 (the default) or f16; on reference, f32 by default");
+  add_text(app, "--act", o.activations, "NAME", "Activations: f16");
+  add_count(app, "--ctx", o.context, 1, "Context in tokens (default 4096, or the model's limit if lower)");
+  add_count(app, "--threads", o.threads, 1, "CPU threads (default: one on each core)");
+  add_text(app, "--qnn-dir", o.qnn_dir, "DIR", "Qualcomm's libraries (default: SIXFOLD_QNN_DIR, or setup's)");
+}
+
+void add_sampling_options(CLI::App& app, sixfold::GenerateOptions& o) {
+  app.option_defaults()->group("Sampling (the defaults are the model's own)");
+  add_count(app, "-n,--max-tokens", o.max_tokens, 0, "Generate at most N tokens");
+  add_number<double>(app, "--temp", o.temperature, 0, no_limit, "Temperature; 0 is greedy");
+  add_count(app, "--top-k", o.top_k, 0, "Keep the N likeliest tokens; 0 keeps all");
+  add_number<double>(app, "--top-p", o.top_p, 0, 1, "Keep the likeliest tokens that add up to X");
+  add_number<double>(app, "--min-p", o.min_p, 0, 1, "Keep tokens at least X times as likely as the best");
+  add_number<double>(app, "--repeat-penalty", o.repetition_penalty, 0, no_limit, "1 is none");
+  add_number<double>(app, "--presence-penalty", o.presence_penalty, -2, 2, "0 is none");
+  add_number<double>(app, "--frequency-penalty", o.frequency_penalty, -2, 2, "0 is none");
+  add_count(app, "--seed", o.seed, 0, "Makes the answer repeatable");
+  add_text(app, "--stop", o.stop, "TEXT", "End the answer before this text; may be repeated");
+  app.add_flag("--ignore-eos", o.ignore_end_of_text, "Carry on past the model's end of text");
+  app.add_flag("--special", o.show_special_tokens, "Show special tokens");
+}
+
+template <class Target>
+CLI::Option* add_choice(CLI::App& app, const std::string& name, Target& target, const std::string& yes,
+                        const std::string& no, const std::string& help) {
+  const auto store = [&target, yes](const std::string& choice) { target = choice == yes; };
+  return app.add_option_function<std::string>(name, store, help)
+      ->check(CLI::IsMember({yes, no}))
+      ->type_name("");
+}
+
+void add_run(CLI::App& app, Arguments& a) {
+  CLI::App& c = add_command(app, a, "run", run, "Answer a prompt; with none, chat in the terminal");
+  add_model(c, a);
+  auto* prompt = add_text(c, "PROMPT", a.prompt, "", "By default, standard input if that is no terminal");
+  auto* file = add_text(c, "-f,--file", a.file, "FILE", "Read the prompt, or more of it, from a file or -");
+  auto* system = add_text(c, "--system", a.system, "TEXT", "The system message");
+  auto* messages = add_text(c, "--messages", a.messages_file, "FILE", "Answer a whole chat, given as JSON");
+  auto* think = add_choice(c, "--think", a.think, "on", "off", "For templates that have a thinking mode");
+  auto* own = add_text(c, "--template", a.model_options.template_file, "FILE", "Replace the chat template");
+  add_choice(c, "--overflow", a.generate.drop_oldest_turns, "drop-oldest", "error",
+             "When a chat outgrows the context (default: error)");
+  messages->excludes(prompt, file, system);
+  c.add_flag("--raw", a.raw, "Continue the text, with no chat template")
+      ->excludes(system, messages, think, own);
+  add_sampling_options(c, a.generate);
+  add_model_options(c, a.model_options);
+}
+
+void add_tokenize(CLI::App& app, Arguments& a) {
+  CLI::App& c = add_command(app, a, "tokenize", tokenize, "Print the token ids of a text or a chat");
+  add_model(c, a);
+  auto* file = add_text(c, "-f,--file", a.file, "FILE", "A text; - is standard input");
+  add_text(c, "--messages", a.messages_file, "FILE", R"(A chat: {"messages": [...], "tools": [...]})")
+      ->excludes(file);
+  add_text(c, "--template", a.model_options.template_file, "FILE", "Replace the chat template")
+      ->excludes(file);
+}
+
+void add_compiler_commands(CLI::App& app, Arguments& a) {
+  const std::string checkpoint = "A Hugging Face id or a checkpoint folder";
+  CLI::App& c = add_command(app, a, "compile", compile, "Write a bundle for a SoC or the CPU");
+  add_model(c, a, checkpoint);
+  add_text(c, "-o,--output", a.output, "DIR", "The bundle's folder")->required();
+  c.add_flag("--verify", a.compile.verify, "First run its very graphs, on the emulator for a SoC");
+  c.add_flag("--no-weight-sharing", a.compile.no_weight_sharing, "Larger, but the emulator can load it");
+  add_model_options(c, a.model_options);
+
+  CLI::App& i = add_command(app, a, "inspect", inspect, "Check a bundle and describe it");
+  add_text(i, "BUNDLE", a.model, "", "A folder that compile wrote")->required();
+
+  CLI::App& e =
+      add_command(app, a, "estimate", estimate, "Ask Qualcomm's cost model how fast a SoC would be");
+  add_model(e, a, checkpoint);
+  add_count(e, "--prompt", a.estimate.prompt_tokens, 1, "The prompt's length in tokens (default 512)");
+  add_model_options(e, a.model_options);
+}
+
+void add_measuring_commands(CLI::App& app, Arguments& a) {
+  CLI::App& v = add_command(app, a, "verify", verify, "Compare a device's logits with the fp32 reference");
+  add_model(v, a);
+  add_text(v, "--text", a.file, "FILE", "The text to run")->required();
+  add_count(v, "--tokens", a.verify.tokens, 1, "Use its first N tokens (default 4096)");
+  add_text(v, "--save-logits", a.verify.logits_file, "FILE", "Save float32 [N, vocabulary] as .npy");
+  v.add_flag("--same-weights", a.verify.same_weights, "Round the reference's weights as the model's are");
+  add_text(v, "--checkpoint", a.verify.checkpoint, "MODEL", "What a bundle was compiled from");
+  add_model_options(v, a.model_options);
+
+  CLI::App& b = add_command(app, a, "bench", bench, "Measure speed and memory, as llama-bench defines them");
+  add_model(b, a);
+  add_count(b, "-p,--prompt", a.bench.prompt_tokens, 0, "Tokens to prefill (default 512)");
+  add_count(b, "-n,--max-tokens", a.bench.generated_tokens, 0, "Tokens to decode (default 128)");
+  add_count(b, "-d,--depth", a.bench.depth, 0, "Tokens already in the cache (default 0)");
+  add_count(b, "-r,--repeats", a.bench.repeats, 1, "Runs to average (default 5)");
+  b.add_flag("--no-warmup", a.bench.no_warm_up, "Leave out the untimed first run");
+  add_model_options(b, a.model_options);
+}
+
+void add_storage_commands(CLI::App& app, Arguments& a) {
+  add_command(app, a, "setup", setup, "Fetch Qualcomm's libraries").add_flag("-y,--yes", a.yes, "Do not ask");
+  add_model(add_command(app, a, "pull", pull, "Download a model, or bring it up to date"), a,
+            "A Hugging Face id");
+  add_command(app, a, "list", list, "List the downloaded models and the cached bundles");
+  CLI::App& r = add_command(app, a, "rm", remove, "Remove a model's download and its cached bundles");
+  add_model(r, a, "A Hugging Face id, a checkpoint folder (which is kept), or a cached bundle");
+  r.add_flag("--keep-download", a.keep_download, "Remove only the bundles");
+}
+
+[[noreturn]] void fail_usage(const CLI::App& app, const std::string& problem) {
+  const std::vector<CLI::App*> chosen = app.get_subcommands();
+  if (!chosen.empty())
+    throw sixfold::Error(SIXFOLD_INVALID_ARGUMENT, problem,
+                         "see 'sixfold " + chosen[0]->get_name() + " --help'");
+  std::string names;
+  for (const CLI::App* command : app.get_subcommands({})) names += command->get_name() + ", ";
+  const std::vector<std::string> unknown = app.remaining();
+  throw sixfold::Error(SIXFOLD_INVALID_ARGUMENT,
+                       unknown.empty() ? "no command was given" : '"' + unknown[0] + "\" is not a command",
+                       "choose one of " + names + "or see 'sixfold --help'");
+}
+
+}  // namespace
+
+Arguments parse_arguments(int count, const char* const* words) {
+  Arguments arguments;
+  CLI::App app("Runs Hugging Face models on Qualcomm's Hexagon NPU, on its emulator, or on the CPU.",
+               "sixfold");
+  app.set_version_flag("--version", std::string("sixfold ") + sixfold_version());
+  app.require_subcommand(1);
+  app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  add_run(app, arguments);
+  add_tokenize(app, arguments);
+  add_compiler_commands(app, arguments);
+  add_measuring_commands(app, arguments);
+  add_storage_commands(app, arguments);
+  try {
+    app.parse(count, words);
+  } catch (const CLI::Success& request) {
+    std::ostringstream help;
+    app.exit(request, help);
+    return {.help = help.str()};
+  } catch (const CLI::ParseError& error) {
+    fail_usage(app, error.what());
+  }
+  return arguments;
+}
+
+}  // namespace cli

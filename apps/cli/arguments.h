@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "sixfold/sixfold.hpp"
+
+namespace cli {
+
+struct Arguments;
+class Console;
+using Command = void (*)(const Arguments&, Console&);
+
+// The command line. Each command reads only the fields of its own options.
+struct Arguments {
+  Command command = nullptr;
+  std::string help;  // With no command: what --help or --version asked for.
+  bool json = false;
+
+  std::string model;
+  sixfold::ModelOptions model_options;
+
+  std::optional<std::string> prompt;
+  std::optional<std::string> file;
+  std::optional<std::string> messages_file;
+  std::optional<std::string> system;
+  std::optional<bool> think;
+  bool raw = false;
+  sixfold::GenerateOptions generate;
+
+  std::string output;
+  sixfold::CompileOptions compile;
+  sixfold::EstimateOptions estimate;
+  sixfold::VerifyOptions verify;
+  sixfold::BenchOptions bench;
+
+  bool yes = false;
+  bool keep_download = false;
+};
+
+// Wrong usage throws SIXFOLD_INVALID_ARGUMENT.
+Arguments parse_arguments(int count, const char* const* words);
+
+}  // namespace cli

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "arguments.h"
+
+namespace cli {
+
+void run(const Arguments& arguments, Console& console);
+void tokenize(const Arguments& arguments, Console& console);
+
+void compile(const Arguments& arguments, Console& console);
+void inspect(const Arguments& arguments, Console& console);
+void estimate(const Arguments& arguments, Console& console);
+void verify(const Arguments& arguments, Console& console);
+void bench(const Arguments& arguments, Console& console);
+
+void setup(const Arguments& arguments, Console& console);
+void pull(const Arguments& arguments, Console& console);
+void list(const Arguments& arguments, Console& console);
+void remove(const Arguments& arguments, Console& console);
+
+// Runs a step that may need Qualcomm's libraries. If they are missing, it offers to fetch them on a terminal
+// and runs the step again; elsewhere it prints the licence notice and fails.
+void with_qnn_offer(const Arguments& arguments, Console& console, const std::function<void()>& step);
+
+}  // namespace cli

@@ -1,0 +1,140 @@
+// compile, inspect, estimate, verify and bench: each shows one report of the library's.
+
+#include "commands.h"
+#include "console.h"
+#include "format.h"
+#include "json.h"
+
+namespace cli {
+namespace {
+
+Json get_report(const Arguments& arguments, Console& console, const std::function<std::string()>& call) {
+  std::string report;
+  with_qnn_offer(arguments, console, [&] { report = call(); });
+  return Json::parse(report);
+}
+
+void show(const Json& report, std::string (*for_people)(const Json&), const Arguments& arguments,
+          Console& console) {
+  console.print(arguments.json ? json_line(report) : for_people(report));
+}
+
+// "rows 32, context 512" from an object's members, whichever they are.
+std::string list_members(const Json& object) {
+  std::string text;
+  for (const auto& [key, value] : object.items()) {
+    if (key == "name") continue;
+    const bool is_size = key.ends_with("_bytes") && value.is_number_unsigned();
+    text += (text.empty() ? "" : ", ") +
+            (is_size ? key.substr(0, key.rfind('_')) + " " + format_bytes(value) : key + " " + plain(value));
+  }
+  return text;
+}
+
+std::string describe_bundle(const Json& r) {
+  Table rows = {{"Bundle", plain(r.at("bundle"))},
+                {"Format version", plain(r.at("format_version"))},
+                {"Model", plain(r.at("model").at("name")) + " (" + plain(r.at("model").at("family")) + ")"},
+                {"Back end", plain(r.at("backend"))},
+                {"Target", plain(r.at("target"))}};
+  if (r.contains("arch")) rows.push_back({"Architecture", plain(r["arch"])});
+  if (r.contains("qairt_version")) rows.push_back({"QAIRT version", plain(r["qairt_version"])});
+  rows.push_back({"Context", plain(r.at("context")) + " tokens"});
+  rows.push_back({"Weights", plain(r.at("quant")) + ", " + format_bytes(r.at("weight_bytes"))});
+  rows.push_back({"Memory when loaded", format_bytes(r.at("memory_bytes"))});
+  rows.push_back({"Size on disk", format_bytes(r.at("disk_bytes"))});
+  if (r.contains("verification")) rows.push_back({"Verification", list_members(r["verification"])});
+  Table graphs;
+  for (const Json& graph : r.at("graphs"))
+    graphs.push_back({"", plain(graph.at("name")), list_members(graph)});
+  std::string text = format_table(rows) + "\nGraphs\n" + format_table(graphs) + "\nOn the host\n";
+  for (const Json& sentence : r.at("host")) text += "  " + plain(sentence) + "\n";
+  return text;
+}
+
+std::string describe_estimate(const Json& r) {
+  Table rows = {{"", "Estimate", "Bandwidth limit", "Memory traffic", "Spill", "Uncosted ops"}};
+  const auto add = [&](const std::string& title, const Json& cost) {
+    rows.push_back({title, format_fixed(cost.at("us"), 0) + " us",
+                    format_fixed(cost.at("bandwidth_limit_us"), 0) + " us",
+                    format_bytes(cost.at("ddr_bytes")), format_bytes(cost.at("spill_bytes")),
+                    plain(cost.at("uncosted_ops"))});
+  };
+  add("One token at context " + plain(r.at("context")), r.at("decode"));
+  add("A prompt of " + plain(r.at("prompt_tokens")) + " tokens", r.at("prefill"));
+  return "Target: " + plain(r.at("target")) + "\n" + format_table(rows) + plain(r.at("source")) + "\n";
+}
+
+std::string describe_verification(const Json& r) {
+  const auto percent = [](const Json& share) { return format_fixed(100 * share.get<double>(), 2) + "%"; };
+  return plain(r.at("quant")) + " on " + plain(r.at("device")) + " against " +
+         plain(r.at("reference_quant")) + " on reference, over " + plain(r.at("tokens")) + " tokens\n" +
+         format_table({{"", "Second half of each window", "All rows"},
+                       {"KL divergence", format_fixed(r.at("kl"), 6), format_fixed(r.at("kl_all_rows"), 6)},
+                       {"Same likeliest token", percent(r.at("top1")), percent(r.at("top1_all_rows"))},
+                       {"Lowest cosine", "", format_fixed(r.at("min_cosine"), 6)}});
+}
+
+std::string describe_benchmark(const Json& r) {
+  Table rows;
+  const auto add = [&](const std::string& title, const std::string& key, const std::string& unit) {
+    if (r.at(key).is_null()) return;
+    rows.push_back(
+        {title, format_fixed(r.at(key), 1) + " ± " + format_fixed(r.at(key + "_stddev"), 1) + unit});
+  };
+  add("Prefill of " + plain(r.at("prompt_tokens")), "prefill_tok_s", " tok/s");
+  add("First token", "ttft_ms", " ms");
+  add("Decode of " + plain(r.at("generated_tokens")), "decode_tok_s", " tok/s");
+  rows.push_back({"Peak memory", format_fixed(r.at("peak_rss_mb"), 0) + " MB"});
+  return plain(r.at("model")) + ", " + plain(r.at("quant")) + " on " + plain(r.at("device")) + ", at depth " +
+         plain(r.at("depth")) + "\n" + format_table(rows);
+}
+
+void require_target(const sixfold::ModelOptions& options, const std::string& choices) {
+  if (options.target.empty() && (options.device.empty() || options.device == "auto"))
+    throw sixfold::Error(SIXFOLD_INVALID_ARGUMENT, "--target is required", "name " + choices);
+}
+
+}  // namespace
+
+void compile(const Arguments& arguments, Console& console) {
+  require_target(arguments.model_options, "a SoC such as sm8850, x-elite or qcs9100, or cpu");
+  const Json report = get_report(arguments, console, [&] {
+    return sixfold::compile(arguments.model, arguments.output, arguments.model_options, arguments.compile,
+                            console.watch());
+  });
+  show(report, describe_bundle, arguments, console);
+}
+
+void inspect(const Arguments& arguments, Console& console) {
+  show(Json::parse(sixfold::inspect(arguments.model, console.watch())), describe_bundle, arguments, console);
+}
+
+void estimate(const Arguments& arguments, Console& console) {
+  require_target(arguments.model_options,
+                 "a SoC that Qualcomm's cost model knows, such as sa8797 or qcs9100");
+  const Json report = get_report(arguments, console, [&] {
+    return sixfold::estimate(arguments.model, arguments.model_options, arguments.estimate, console.watch());
+  });
+  show(report, describe_estimate, arguments, console);
+}
+
+void verify(const Arguments& arguments, Console& console) {
+  sixfold::VerifyOptions options = arguments.verify;
+  options.text = read_input(*arguments.file);
+  const Json report = get_report(arguments, console, [&] {
+    return sixfold::verify(arguments.model, arguments.model_options, options, console.watch());
+  });
+  console.note(format_device(plain(report.at("device"))));
+  show(report, describe_verification, arguments, console);
+}
+
+void bench(const Arguments& arguments, Console& console) {
+  const Json report = get_report(arguments, console, [&] {
+    return sixfold::bench(arguments.model, arguments.model_options, arguments.bench, console.watch());
+  });
+  console.note(format_device(plain(report.at("device"))));
+  show(report, describe_benchmark, arguments, console);
+}
+
+}  // namespace cli

@@ -1,0 +1,223 @@
+// run and tokenize.
+
+#include "commands.h"
+#include "console.h"
+#include "format.h"
+#include "json.h"
+
+namespace cli {
+namespace {
+
+constexpr std::string_view chat_help =
+    "Type a message. /clear forgets the chat, Ctrl-C stops an answer, and /exit or Ctrl-D leaves.";
+
+[[noreturn]] void fail_usage(const std::string& cause, const std::string& remedy) {
+  throw sixfold::Error(SIXFOLD_INVALID_ARGUMENT, cause, remedy);
+}
+
+Json message(std::string_view role, const std::string& content) {
+  return {{"role", role}, {"content", content}};
+}
+
+// A chat with only what the options put there.
+Json new_chat(const Arguments& arguments) {
+  Json chat = {{"messages", Json::array()}};
+  if (arguments.system)
+    chat["messages"].push_back(message("system", sixfold::decode_text(*arguments.system, "--system")));
+  if (arguments.think) chat["chat_template_kwargs"] = {{"enable_thinking", *arguments.think}};
+  return chat;
+}
+
+// The library has the better messages for a file that is no chat, so one goes to it as it is.
+std::string read_chat(const Arguments& arguments) {
+  std::string text = read_input(*arguments.messages_file);
+  if (!arguments.think) return text;
+  const auto shallow = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    if (depth <= 64) return true;
+    throw sixfold::Error(SIXFOLD_BAD_INPUT, "the chat is nested more than 64 levels deep", "check the file");
+  };
+  Json chat = Json::parse(text, shallow, /*allow_exceptions=*/false);
+  if (chat.is_array()) chat = {{"messages", chat}};
+  if (!chat.is_object()) return text;
+  Json& variables = chat["chat_template_kwargs"];
+  if (variables.is_null() || variables.is_object()) variables["enable_thinking"] = *arguments.think;
+  return chat.dump();
+}
+
+// Nothing if the user is to type in the terminal.
+std::optional<std::string> read_prompt(const Arguments& arguments) {
+  std::optional<std::string> typed;
+  if (arguments.prompt) typed = sixfold::decode_text(*arguments.prompt, "the prompt");
+  if (!arguments.file && (typed || input_is_terminal())) return typed;
+
+  std::string text = read_input(arguments.file.value_or("-"));
+  if (text.ends_with('\n')) text.pop_back();  // An editor or `echo` put it there.
+  if (typed) return *typed + "\n\n" + text;
+  if (!text.empty()) return text;
+  fail_usage("there is no prompt: " + arguments.file.value_or("standard input") + " is empty",
+             "give one as an argument, with --file or through a pipe; a chat needs a terminal");
+}
+
+std::string describe_speed(int64_t tokens, double ms) {
+  return tokens > 0 && ms > 0 ? " (" + format_fixed(static_cast<double>(tokens) * 1000 / ms, 1) + " tok/s)"
+                              : "";
+}
+
+std::string summarise(const sixfold::Answer& a) {
+  const std::string reused = a.reused_tokens > 0 ? ", " + std::to_string(a.reused_tokens) + " reused" : "";
+  return "Prompt: " + std::to_string(a.prompt_tokens) + " tokens" + reused +
+         describe_speed(a.tokens.empty() ? 0 : a.prompt_tokens - a.reused_tokens, a.prefill_ms) +
+         ". Answer: " + std::to_string(a.tokens.size()) + " tokens" +
+         describe_speed(a.decode_steps, a.decode_ms) + ". Stop reason: " + a.stop_reason + ".";
+}
+
+// A loaded model, and the way that its answers are shown.
+class Speaker {
+ public:
+  Speaker(const Arguments& arguments, Console& console) : arguments_(arguments), console_(console) {
+    with_qnn_offer(arguments, console, [&] {
+      const sixfold::Model model(arguments.model, arguments.model_options, console.watch());
+      model_ = Json::parse(model.describe());
+      session_.emplace(model);
+    });
+    console.note(format_device(plain(model_["device"])) + ". Model: " + plain(model_["name"]) + ", " +
+                 plain(model_["quant"]) + ", context " + plain(model_["context"]) + ".");
+  }
+
+  bool has_chat_template() const {
+    return model_["has_chat_template"] || !arguments_.model_options.template_file.empty();
+  }
+
+  // `prompt` is a chat in JSON, or with --raw a text.
+  sixfold::Answer answer(const std::string& prompt) {
+    bool line_is_open = false;
+    sixfold::Callbacks callbacks = console_.watch();
+    callbacks.on_text = [&](std::string_view text) {
+      if (!arguments_.json) console_.print(text);
+      line_is_open = !arguments_.json;
+      return !Console::interrupted();
+    };
+    sixfold::Answer answer;
+    try {
+      const Console::CancelOnInterrupt cancel(*session_);
+      answer = arguments_.raw ? session_->complete(prompt, arguments_.generate, callbacks)
+                              : session_->chat_json(prompt, arguments_.generate, callbacks);
+    } catch (const sixfold::Error&) {
+      if (line_is_open) console_.note("");
+      throw;
+    }
+    console_.print(arguments_.json ? json_line(to_json(answer)) : "\n");
+    explain(answer);
+    return answer;
+  }
+
+ private:
+  void explain(const sixfold::Answer& answer) {
+    if (answer.dropped_messages > 0)
+      console_.note("The oldest " + std::to_string(answer.dropped_messages) +
+                    " messages were dropped to fit.");
+    if (answer.stop_reason == "context_full")
+      console_.note("The answer is cut short: the context of " + plain(model_["context"]) +
+                    " tokens is full. A larger --ctx leaves more room.");
+    console_.note(summarise(answer));
+  }
+
+  Json to_json(const sixfold::Answer& a) const {
+    return {{"text", a.text},
+            {"tokens", a.tokens},
+            {"prompt_tokens", a.prompt_tokens},
+            {"stop_reason", a.stop_reason},
+            {"stop_string", a.stop_string.empty() ? Json() : Json(a.stop_string)},
+            {"device", model_["device"]},
+            {"decode_steps", a.decode_steps},
+            {"dropped_messages", a.dropped_messages},
+            {"seed", a.seed},
+            {"prefill_ms", a.prefill_ms},
+            {"decode_ms", a.decode_ms}};
+  }
+
+  const Arguments& arguments_;
+  Console& console_;
+  Json model_;
+  std::optional<sixfold::Session> session_;
+};
+
+void take_turn(Json& chat, const std::string& line, Speaker& speaker, Console& console) {
+  Json& messages = chat["messages"];
+  messages.push_back(message("user", line));
+  try {
+    const sixfold::Answer answer = speaker.answer(chat.dump());
+    const auto oldest = messages.begin() + (messages[0]["role"] == "system" ? 1 : 0);
+    messages.erase(oldest, oldest + answer.dropped_messages);
+    if (answer.stop_reason == "cancelled" && answer.text.empty()) {
+      messages.erase(messages.size() - 1);
+    } else {
+      messages.push_back(message("assistant", answer.text));
+    }
+  } catch (const sixfold::Error& error) {
+    if (error.status() != SIXFOLD_CONTEXT_FULL) throw;
+    messages.erase(messages.size() - 1);
+    console.report({error.status(), error.cause(), "type /clear to start afresh, or " + error.remedy()});
+  }
+  Console::forget_interrupt();
+}
+
+void chat_in_terminal(const Arguments& arguments, Console& console) {
+  if (arguments.raw || arguments.json)
+    fail_usage(std::string(arguments.raw ? "--raw" : "--json") + " needs a prompt",
+               "give one as an argument, with --file or through a pipe");
+  Json chat = new_chat(arguments);
+  Speaker speaker(arguments, console);
+  if (!speaker.has_chat_template())
+    throw sixfold::Error(
+        SIXFOLD_UNSUPPORTED, "the model has no chat template, so it cannot chat",
+        "give a prompt with --raw, name a template with --template, or use an instruct model");
+  console.note(chat_help);
+  while (true) {
+    std::string line;
+    const Console::Line read = console.edit_line("> ", line);
+    if (read == Console::Line::end || line == "/exit" || line == "/quit" || line == "/bye") return;
+    if (read == Console::Line::interrupted || line == "/help" || line == "/?") {
+      console.note(chat_help);
+    } else if (line == "/clear") {
+      chat = new_chat(arguments);
+      console.note("The chat is forgotten.");
+    } else if (line.find_first_not_of(" \t\n") != std::string::npos) {
+      take_turn(chat, line, speaker, console);
+    }
+  }
+}
+
+}  // namespace
+
+void run(const Arguments& arguments, Console& console) {
+  std::optional<std::string> prompt = arguments.messages_file ? read_chat(arguments) : read_prompt(arguments);
+  if (!prompt) {
+    chat_in_terminal(arguments, console);
+    return;
+  }
+  if (!arguments.raw && !arguments.messages_file) {
+    Json chat = new_chat(arguments);
+    chat["messages"].push_back(message("user", *prompt));
+    prompt = chat.dump();
+  }
+  Speaker(arguments, console).answer(*prompt);
+}
+
+void tokenize(const Arguments& arguments, Console& console) {
+  if (!arguments.file && !arguments.messages_file)
+    fail_usage("there is nothing to tokenize", "add --file with a text, or --messages with a chat");
+  const std::string input = read_input(arguments.file ? *arguments.file : *arguments.messages_file);
+  const sixfold::Tokenizer tokenizer(arguments.model, arguments.model_options, console.watch());
+  const std::string report = arguments.file ? tokenizer.encode(input) : tokenizer.encode_chat(input);
+  if (arguments.json) {
+    console.print(report + "\n");
+    return;
+  }
+  const Json parsed = Json::parse(report);
+  std::string ids;
+  for (const Json& token : parsed["tokens"]) ids += (ids.empty() ? "" : " ") + token.dump();
+  console.print(ids + "\n");
+}
+
+}  // namespace cli

@@ -1,0 +1,114 @@
+"""Fixtures for the tests that drive the built programs. scripts/test builds those and runs these."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import random_checkpoint
+
+BUILD = Path(os.environ.get("SIXFOLD_BUILD_DIR") or Path(__file__).parents[1] / "build/release")
+PROGRAM = BUILD / "bin/sixfold"
+DEADLINE_S = 1200  # Only so that a hang ends.
+
+
+class Runner:
+    """Runs `sixfold` in an empty folder, with caches of its own and no network."""
+
+    def __init__(self, folder, qnn_dir):
+        self.folder, self.home, self.hub_cache = folder / "work", folder / "home", folder / "hub"
+        self.folder.mkdir()
+        self.env = os.environ | {
+            "SIXFOLD_HOME": str(self.home),
+            "SIXFOLD_QNN_DIR": str(qnn_dir),
+            "HF_HUB_CACHE": str(self.hub_cache),
+            "HF_HUB_OFFLINE": "1",
+            # A sanitizer's report must not pass for an ordinary failure.
+            "ASAN_OPTIONS": "exitcode=99",
+            "UBSAN_OPTIONS": "exitcode=99",
+        }
+
+    def use_real_hub(self):
+        """Downloads into the user's own Hugging Face cache, so that a model is fetched only once."""
+        for name in ("HF_HUB_CACHE", "HF_HUB_OFFLINE"):
+            del self.env[name]
+            if name in os.environ:
+                self.env[name] = os.environ[name]
+        return self
+
+    def start(self, *arguments, program=PROGRAM, **options):
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        words = [word if isinstance(word, bytes) else str(word) for word in (program, *arguments)]
+        return subprocess.Popen(words, **{"cwd": self.folder, "env": self.env} | pipes | options)
+
+    def __call__(self, *arguments, input=None, code=0, **options):
+        """Checks the exit code, and returns the result with both streams as text."""
+        if input is not None:
+            options["stdin"] = subprocess.PIPE
+        with self.start(*arguments, **options) as process:
+            try:
+                out, err = process.communicate(input.encode() if isinstance(input, str) else input, DEADLINE_S)
+            finally:
+                process.kill()
+        result = subprocess.CompletedProcess(
+            process.args, process.returncode, (out or b"").decode(), err.decode(errors="replace")
+        )
+        assert result.returncode == code, result.stderr
+        return result
+
+    def json(self, command, *arguments, **options):
+        return json.loads(self(command, "--json", *arguments, **options).stdout)
+
+    def fails(self, *arguments, code=1, **options):
+        """Checks for a cause and a remedy, and no result. Returns standard error."""
+        result = self(*arguments, code=code, **options)
+        assert "error: " in result.stderr and "  remedy: " in result.stderr, result.stderr
+        assert "internal error" not in result.stderr
+        assert result.stdout == ""
+        return result.stderr
+
+
+@pytest.fixture(scope="session")
+def build_folder():
+    return BUILD
+
+
+@pytest.fixture(scope="session")
+def qnn_dir():
+    """Qualcomm's libraries: those that SIXFOLD_QNN_DIR names, else the ones in the user's own home."""
+    return os.environ.get("SIXFOLD_QNN_DIR") or json.loads(
+        subprocess.check_output([PROGRAM, "setup", "--yes", "--json"])
+    ).get("qnn_dir")
+
+
+@pytest.fixture(scope="session")
+def new_runner(tmp_path_factory, qnn_dir):
+    """For fixtures of a wider scope, whose tests share compiled bundles."""
+    return lambda: Runner(tmp_path_factory.mktemp("sixfold"), qnn_dir)
+
+
+@pytest.fixture
+def sixfold(new_runner):
+    runner = new_runner()
+    yield runner
+    shutil.rmtree(runner.home, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """tiny("lfm2") is a checkpoint of tools/random_checkpoint.py that all tests share: do not change it."""
+    root = tmp_path_factory.mktemp("tiny")
+
+    def folder_of(name="llama"):
+        return root / name if (root / name).exists() else random_checkpoint.write_checkpoint(root / name, name)
+
+    return folder_of
+
+
+@pytest.fixture
+def tiny_copy(tiny, tmp_path):
+    """As `tiny`, but the test's own to change."""
+    return lambda name="llama": shutil.copytree(tiny(name), tmp_path / name)
