@@ -26,7 +26,7 @@ CLI::Option* add_number(CLI::App& app, const std::string& names, Target& target,
       return;
     }
     std::ostringstream problem;
-    problem << '"' << text << "\" is not a " << (std::is_integral_v<Number> ? "whole number" : "number");
+    problem << "'" << text << "' is not a " << (std::is_integral_v<Number> ? "whole number" : "number");
     if (most < no_limit) {
       problem << " from " << least << " to " << most;
     } else {
@@ -104,8 +104,8 @@ CLI::Option* add_choice(CLI::App& app, const std::string& name, Target& target, 
                         const std::string& no, const std::string& help) {
   const auto store = [&target, yes](const std::string& choice) { target = choice == yes; };
   return app.add_option_function<std::string>(name, store, help)
-      ->check(CLI::IsMember({yes, no}))
-      ->type_name("");
+      ->check(CLI::IsMember({yes, no}).description(""))
+      ->type_name(yes + "|" + no);
 }
 
 void add_run(CLI::App& app, Arguments& a) {
@@ -185,6 +185,13 @@ void add_storage_commands(CLI::App& app, Arguments& a) {
   r.add_flag("--keep-download", a.keep_download, "Remove only the bundles");
 }
 
+// Leaves out which options exclude each other: the error says so if it happens.
+struct HelpFormatter : CLI::Formatter {
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return option->get_type_size() == 0 ? "" : " " + option->get_type_name();
+  }
+};
+
 [[noreturn]] void fail_usage(const CLI::App& app, const std::string& problem) {
   const std::vector<CLI::App*> chosen = app.get_subcommands();
   if (!chosen.empty())
@@ -194,7 +201,7 @@ void add_storage_commands(CLI::App& app, Arguments& a) {
   for (const CLI::App* command : app.get_subcommands({})) names += command->get_name() + ", ";
   const std::vector<std::string> unknown = app.remaining();
   throw sixfold::Error(SIXFOLD_INVALID_ARGUMENT,
-                       unknown.empty() ? "no command was given" : '"' + unknown[0] + "\" is not a command",
+                       unknown.empty() ? "no command was given" : "'" + unknown[0] + "' is not a command",
                        "choose one of " + names + "or see 'sixfold --help'");
 }
 
@@ -206,6 +213,7 @@ Arguments parse_arguments(int count, const char* const* words) {
                "sixfold");
   app.set_version_flag("--version", std::string("sixfold ") + sixfold_version());
   app.require_subcommand(1);
+  app.formatter(std::make_shared<HelpFormatter>());
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   add_run(app, arguments);
   add_tokenize(app, arguments);
