@@ -95,7 +95,7 @@ std::vector<CachedModel> list_cached_models() {
     for (const Path& blob : shared_blobs_of(folder)) model.bytes += fs::file_size(blob);
     model.partial = std::ranges::any_of(children(folder / "blobs"),
                                         [](const Path& blob) { return blob.extension() == ".incomplete"; });
-    models.push_back(std::move(model));
+    if (model.bytes > 0) models.push_back(std::move(model));  // A refused download leaves an empty folder.
   }
   std::ranges::sort(models, {}, &CachedModel::id);
   return models;

@@ -7,6 +7,15 @@ namespace {
 
 constexpr size_t mark_limit = 16;
 
+// This keeps the marks spread over the whole sequence. The first and the latest stay.
+void drop_densest_mark(std::vector<Snapshot>& marks) {
+  const auto gap_without = [](auto mark) { return (mark + 1)->position - (mark - 1)->position; };
+  auto densest = marks.begin() + 1;
+  for (auto mark = densest; mark + 1 != marks.end(); ++mark)
+    if (gap_without(mark) < gap_without(densest)) densest = mark;
+  marks.erase(densest);
+}
+
 }  // namespace
 
 PrefixCache::PrefixCache(Decoder& decoder) : decoder_(decoder), session_(decoder.new_session()) {
@@ -64,10 +73,7 @@ void PrefixCache::mark() {
   const auto turn = decoder_.take_turn();
   Snapshot snapshot = session_->snapshot();
   if (snapshot.windows.empty()) return;
-  // Chats change near their end, so every other one of the older half goes.
-  if (marks_.size() == mark_limit)
-    for (ptrdiff_t index = 1; index <= ptrdiff_t{mark_limit / 4}; ++index)
-      marks_.erase(marks_.begin() + index);
+  if (marks_.size() == mark_limit) drop_densest_mark(marks_);
   marks_.push_back(std::move(snapshot));
 }
 

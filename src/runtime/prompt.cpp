@@ -42,6 +42,14 @@ Encoding encode_chat(const TextModel& model, const Chat& chat) {
   return encode(model, model.chat_template().render(chat), Framing::as_written);
 }
 
+// Rendering copies a chat several times, which a pasted file of many megabytes should not wait for.
+void refuse_huge_question(const TextModel& model, const Chat& chat) {
+  const Json* content = chat.messages.empty() ? nullptr : chat.messages.back().find("content");
+  if (content == nullptr || !content->is_string()) return;
+  if (const auto estimate = model.tokenizer().estimate_if_far_over(model.context(), content->as_string()))
+    require_fit(model, {{}, *estimate}, text_remedy);
+}
+
 Chat without_messages(Chat chat, size_t first, size_t end) {
   const auto start = chat.messages.begin();
   chat.messages.erase(start + static_cast<ptrdiff_t>(first), start + static_cast<ptrdiff_t>(end));
@@ -59,6 +67,7 @@ Prompt Prompt::from_text(const TextModel& model, std::string_view text) {
 }
 
 Prompt Prompt::from_chat(const TextModel& model, const Chat& chat, const GenerationOptions& options) {
+  refuse_huge_question(model, chat);
   Encoding whole = encode_chat(model, chat);
   const std::vector<size_t> starts = turn_starts(chat);
   if (starts.size() < 2) return {.tokens = require_fit(model, std::move(whole), text_remedy)};
