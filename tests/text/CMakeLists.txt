@@ -1,0 +1,6 @@
+sixfold_test(text
+  SOURCES chat_template_test.cpp sampler_test.cpp tokenizer_test.cpp
+  USES text)
+sixfold_test(generation
+  SOURCES allocations.cpp generation_test.cpp
+  USES compiler)
