@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include <chrono>
 #include <limits>
 #include <system_error>
 
@@ -10,8 +11,13 @@
 namespace sixfold {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 // Longer than the gaps between the loops of one token, and about what a sleep and a wake-up cost.
-constexpr std::chrono::microseconds spin_time{100};
+constexpr std::chrono::microseconds spin_time{50};
+// A worker then offers its core to others for this long. Where it shares a core with the caller, that lets the
+// caller run on: asleep, it would be woken for every loop, take the core, and spin on it again.
+constexpr std::chrono::microseconds yield_time{200};
 
 void relax() {
 #if defined(__x86_64__)
@@ -19,6 +25,12 @@ void relax() {
 #elif defined(__aarch64__)
   asm volatile("yield");
 #endif
+}
+
+template <class Ready, class Pause>
+void poll(std::chrono::microseconds limit, const Ready& ready, const Pause& pause) {
+  if (ready()) return;
+  for (const auto deadline = Clock::now() + limit; !ready() && Clock::now() < deadline;) pause();
 }
 
 }  // namespace
@@ -41,13 +53,8 @@ std::optional<int64_t> ThreadPool::Share::take(bool from_front) {
 }
 
 template <class Ready>
-void ThreadPool::Signal::wait(std::chrono::microseconds spin, const Ready& ready) {
+void ThreadPool::Signal::wait(const Ready& ready) {
   if (ready()) return;
-  const auto deadline = std::chrono::steady_clock::now() + spin;
-  do {
-    for (int i = 0; i < 32; ++i, relax())
-      if (ready()) return;
-  } while (std::chrono::steady_clock::now() < deadline);
   std::unique_lock lock(mutex_);
   ++sleepers_;
   changed_.wait(lock, ready);
@@ -62,10 +69,7 @@ void ThreadPool::Signal::notify() {
   changed_.notify_all();
 }
 
-ThreadPool::ThreadPool(int threads)
-    : shares_(threads > 0 ? threads : available_cores()),
-      // With too few cores, a spinning thread would keep a working one waiting.
-      spin_(size() <= available_cores() ? spin_time : std::chrono::microseconds{0}) {
+ThreadPool::ThreadPool(int threads) : shares_(threads > 0 ? threads : available_cores()) {
   workers_.reserve(size());
   try {
     for (int thread = 1; thread < size(); ++thread) workers_.emplace_back([this, thread] { work(thread); });
@@ -99,12 +103,17 @@ void ThreadPool::run_erased(int64_t count, const void* task, Call call) {
   ++round_;
   started_.notify();
   drain(0);
-  finished_.wait(spin_, [this] { return unfinished_ == 0; });
+  const auto finished = [this] { return unfinished_ == 0; };
+  poll(spin_time, finished, relax);
+  finished_.wait(finished);
 }
 
 void ThreadPool::work(int thread) {
   for (uint64_t seen = 0;;) {
-    started_.wait(spin_, [&] { return round_ != seen; });
+    const auto started = [&] { return round_ != seen; };
+    poll(spin_time, started, relax);
+    poll(yield_time, started, std::this_thread::yield);
+    started_.wait(started);
     seen = round_;
     if (stopping_) return;
     drain(thread);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
@@ -55,11 +54,11 @@ class ThreadPool {
     std::atomic<Range> range_ = Range{0, 0};
   };
 
-  // Lets threads wait for a change to a sequentially consistent atomic.
+  // Lets threads sleep until a change to a sequentially consistent atomic.
   class Signal {
    public:
     template <class Ready>
-    void wait(std::chrono::microseconds spin, const Ready& ready);
+    void wait(const Ready& ready);
     void notify();  // After the change.
 
    private:
@@ -75,7 +74,6 @@ class ThreadPool {
 
   std::vector<Share> shares_;
   std::vector<std::thread> workers_;
-  std::chrono::microseconds spin_;
   Signal started_;
   Signal finished_;
   // A worker reads these two only while it holds an index, when run() cannot return.
