@@ -7,3 +7,5 @@ sixfold_layer(cpu
 target_compile_options(sixfold_cpu PRIVATE -ffp-contract=off -fno-trapping-math)
 set_source_files_properties(attention_runner.cpp kernels/avx2.cpp kernels/portable.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+# Each of these loops has a single copy, so they may fuse.
+set_property(SOURCE kernels/avx2.cpp APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=fast)

@@ -14,6 +14,7 @@ LazyMemory::LazyMemory(int64_t bytes) : data_(nullptr, Unmap{static_cast<size_t>
     throw Error(Code::out_of_memory, {.cause = cat("cannot reserve ", format_bytes(bytes), " of memory"),
                                       .remedy = "choose a smaller --ctx, or a smaller model"});
   data_.reset(address);
+  ::madvise(address, bytes, MADV_HUGEPAGE);  // Only a hint, worth a few percent; it may be refused.
 }
 
 void LazyMemory::Unmap::operator()(void* address) const noexcept { ::munmap(address, bytes); }

@@ -19,7 +19,7 @@ namespace {
 
 constexpr int64_t tile_rows = 6;  // 12 sums, 2 weights, an input and a product fill the 16 registers.
 constexpr int64_t group_bytes = panel_width * w8_group;
-constexpr int64_t prefetch_bytes = 1024;
+constexpr int64_t prefetch_bytes = 1536;
 
 // A loop of row_loops.h, compiled for AVX2.
 template <auto loop, class... Arguments>
@@ -36,6 +36,10 @@ void with_constant(int64_t count, const Action& action) {
 
 [[AVX2]] __m256i load(const std::byte* bytes) {
   return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(bytes));
+}
+
+[[AVX2]] __m256 load_halves(const std::byte* bytes) {
+  return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes)));
 }
 
 // As a float, because that broadcast is a pure load on AMD's cores.
@@ -124,19 +128,23 @@ template <int64_t rows, int64_t panels>
   }
 }
 
+// Meanwhile asks for a block's worth of bytes at `upcoming`.
 template <int64_t rows>
 [[AVX2]] void tile_w8(Rows<const std::byte> x, const __m256i* widened, const float* scales, Block block,
-                      Rows<float> out) {
+                      Rows<float> out, const std::byte* upcoming) {
   __m256i sums[rows][2] = {};
   const Rows<const std::byte> inputs{block.inputs(x.data), x.stride};
+  for (int64_t group = 0; group < block.groups; ++group) {
+    __builtin_prefetch(upcoming + group * group_bytes);
 #pragma GCC unroll 2
-  for (int64_t pair = 0; pair < 2 * block.groups; ++pair) {
-    const __m256i low = widened[2 * pair], high = widened[2 * pair + 1];
+    for (int64_t pair = 0; pair < 2; ++pair, widened += 2) {
+      const __m256i low = widened[0], high = widened[1];
 #pragma GCC unroll 8
-    for (int64_t row = 0; row < rows; ++row) {
-      const __m256i input = broadcast_pair(inputs[row] + pair * 4);
-      add_products(sums[row][0], input, low);
-      add_products(sums[row][1], input, high);
+      for (int64_t row = 0; row < rows; ++row) {
+        const __m256i input = broadcast_pair(inputs[row] + group * 8 + pair * 4);
+        add_products(sums[row][0], input, low);
+        add_products(sums[row][1], input, high);
+      }
     }
   }
 #pragma GCC unroll 8
@@ -157,6 +165,7 @@ void linear_w8_few(Rows<const std::byte> x, const Panels& weights, Rows<float> o
   constexpr int64_t together = rows <= 2 ? 2 : 1;
   for (int64_t panel = 0; panel < weights.count; panel += together) {
     const Panels part = weights.part(panel, together);
+    for (int64_t i = 0; i < part.count; ++i) __builtin_prefetch(part.scales + i * panel_width);
     with_constant<together>(part.count, [&]<int64_t panels>() {
       for_each_block(weights.depth, [&](Block block) {
         stream_w8<rows, panels>(x, part, block, out.from(0, panel * panel_width));
@@ -165,20 +174,28 @@ void linear_w8_few(Rows<const std::byte> x, const Panels& weights, Rows<float> o
   }
 }
 
-void linear_w8_avx2(Rows<const std::byte> x, int64_t rows, const Panels& weights, Rows<float> out) {
-  if (rows <= 4)
-    return with_constant<4>(rows, [&]<int64_t count>() { linear_w8_few<count>(x, weights, out); });
+void linear_w8_many(Rows<const std::byte> x, int64_t rows, const Panels& weights, Rows<float> out) {
   alignas(64) __m256i widened[4 * most_block_groups];
-  for_each_block(weights.depth, [&](Block block) {
-    for (int64_t panel = 0; panel < weights.count; ++panel) {
-      widen(block.weights(weights.values[panel]), block.groups, widened);
-      for (int64_t row = 0; row < rows; row += tile_rows)
+  for (int64_t panel = 0; panel < weights.count; ++panel)
+    for_each_block(weights.depth, [&](Block block) {
+      const std::byte* packed = block.weights(weights.values[panel]);
+      const float* scales = weights.scales + panel * panel_width;
+      __builtin_prefetch(scales);
+      widen(packed, block.groups, widened);
+      for (int64_t row = 0; row < rows; row += tile_rows) {
+        // The first tile fetches the next block. The others ask for what is already there.
+        const auto* upcoming =
+            row == 0 ? packed + block.groups * group_bytes : reinterpret_cast<const std::byte*>(widened);
         with_constant<tile_rows>(std::min(tile_rows, rows - row), [&]<int64_t count>() {
-          tile_w8<count>(x.from(row), widened, weights.scales + panel * panel_width, block,
-                         out.from(row, panel * panel_width));
+          tile_w8<count>(x.from(row), widened, scales, block, out.from(row, panel * panel_width), upcoming);
         });
-    }
-  });
+      }
+    });
+}
+
+void linear_w8_avx2(Rows<const std::byte> x, int64_t rows, const Panels& weights, Rows<float> out) {
+  if (rows > 3) return linear_w8_many(x, rows, weights, out);
+  with_constant<3>(rows, [&]<int64_t count>() { linear_w8_few<count>(x, weights, out); });
 }
 
 template <int64_t rows, int64_t panels>
@@ -189,20 +206,19 @@ template <int64_t rows, int64_t panels>
 #pragma GCC unroll 8
     for (int64_t half = 0; half < 2 * panels; ++half)
       sums[row][half] = resume ? _mm256_loadu_ps(out[row] + half * 8) : _mm256_setzero_ps();
+  // The weights that are in registers at a time. Two panels leave room for all the inputs and one of them.
+  constexpr int64_t held = 2 / panels;
   for (int64_t i = 0; i < weights.depth; ++i) {
     if constexpr (panels > 1) prefetch_after<panels>(weights, i * 32);
 #pragma GCC unroll 8
-    for (int64_t panel = 0; panel < panels; ++panel) {
-      const auto* halves = reinterpret_cast<const __m128i*>(weights.values[panel]) + 2 * i;
-      const __m256 low = _mm256_cvtph_ps(_mm_loadu_si128(halves));
-      const __m256 high = _mm256_cvtph_ps(_mm_loadu_si128(halves + 1));
+    for (int64_t first = 0; first < 2 * panels; first += held)
 #pragma GCC unroll 8
-      for (int64_t row = 0; row < rows; ++row) {
-        const __m256 input = _mm256_set1_ps(x[row][i]);
-        sums[row][2 * panel] = _mm256_fmadd_ps(input, low, sums[row][2 * panel]);
-        sums[row][2 * panel + 1] = _mm256_fmadd_ps(input, high, sums[row][2 * panel + 1]);
-      }
-    }
+      for (int64_t row = 0; row < rows; ++row)
+#pragma GCC unroll 8
+        for (int64_t half = first; half < first + held; ++half) {
+          const __m256 weight = load_halves(weights.values[half / 2] + i * 32 + half % 2 * 16);
+          sums[row][half] = _mm256_fmadd_ps(_mm256_set1_ps(x[row][i]), weight, sums[row][half]);
+        }
   }
 #pragma GCC unroll 8
   for (int64_t row = 0; row < rows; ++row)
