@@ -31,7 +31,7 @@ add_subdirectory(src/backend)
 add_subdirectory(src/models)
 add_subdirectory(src/backends/reference)
 add_subdirectory(src/backends/cpu)
-add_subdirectory(src/backends/qnn/api)
+add_subdirectory(src/backends/qnn)
 add_subdirectory(src/runtime)
 add_subdirectory(src/compiler)
 

@@ -1,1 +1,3 @@
-sixfold_layer(backend SOURCES stage.cpp stored_graph.cpp USES graph bundle)
+sixfold_layer(backend
+  SOURCES call_plan.cpp stage.cpp static_interface.cpp static_session.cpp static_stage.cpp stored_graph.cpp
+  USES graph bundle)

@@ -28,7 +28,8 @@ class Session {
 
   int64_t position() const { return position_; }  // The rows committed so far.
 
-  // Keeps the first `rows` rows of this session's latest step, and forgets the rest.
+  // Keeps the first `rows` rows of this session's latest step, and forgets the rest. Only a step that wanted
+  // all its rows is sure to allow a number between none and all.
   void commit(int64_t rows);
 
   Snapshot snapshot();

@@ -151,17 +151,20 @@ void FileWriter::finish() {
   if (::fsync(file_.get()) != 0 && errno != EINVAL) throw file_error("write", path_, errno);
 }
 
+AtomicFile::AtomicFile(Path destination)
+    : destination_(std::move(destination)), temporary_(temporary_name(destination_)), writer_(temporary_) {}
+
+AtomicFile::~AtomicFile() { ::unlink(temporary_.c_str()); }
+
+void AtomicFile::publish() {
+  writer_.finish();
+  rename_path(temporary_, destination_);
+}
+
 void write_file_atomically(const Path& path, std::string_view contents) {
-  const Path temporary = temporary_name(path);
-  try {
-    FileWriter file(temporary);
-    file.write(contents);
-    file.finish();
-    rename_path(temporary, path);
-  } catch (...) {
-    ::unlink(temporary.c_str());
-    throw;
-  }
+  AtomicFile file(path);
+  file.writer().write(contents);
+  file.publish();
 }
 
 void create_folders(const Path& folder) {

@@ -60,6 +60,22 @@ class FileWriter {
 };
 
 // Readers see the old file or the whole new one, even if this process is killed.
+class AtomicFile {
+ public:
+  explicit AtomicFile(Path destination);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  FileWriter& writer() { return writer_; }
+  void publish();
+
+ private:
+  Path destination_;
+  Path temporary_;
+  FileWriter writer_;
+};
+
 void write_file_atomically(const Path& path, std::string_view contents);
 
 void create_folders(const Path& folder);

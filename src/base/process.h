@@ -22,4 +22,7 @@ ProcessResult run_process(const std::vector<std::string>& arguments,
                           const std::function<void(std::string_view)>& on_line = {},
                           const std::function<void()>& on_tick = {});
 
+// Hands the allocator's free pages back to the system, where it would otherwise keep them.
+void release_free_memory();
+
 }  // namespace sixfold

@@ -1,8 +1,9 @@
 sixfold_layer(compiler
-  SOURCES compile.cpp
+  SOURCES child.cpp compile.cpp estimate.cpp graph_check.cpp source.cpp verify.cpp
   USES checkpoint models runtime)
-target_sources(sixfold_compiler PRIVATE cache.cpp locate.cpp)
 
-foreach(folder IN ITEMS src/api apps/cli examples)
-  add_subdirectory(${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/${folder})
-endforeach()
+# Qualcomm's compiler runs in this program. child.cpp looks for it from the library's own folder.
+add_executable(sixfold-compiler child_main.cpp)
+target_link_libraries(sixfold-compiler PRIVATE sixfold_compiler)
+target_link_options(sixfold-compiler PRIVATE LINKER:--gc-sections)
+sixfold_warnings(sixfold-compiler)

@@ -1,62 +1,185 @@
 #include "compiler/compile.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include "backends/cpu/cpu.h"
 #include "backends/reference/reference.h"
-#include "checkpoint/checkpoint.h"
-#include "models/registry.h"
+#include "compiler/child.h"
+#include "compiler/verify.h"
+#include "text/text_files.h"
 
 namespace sixfold {
 namespace {
 
-WeightFormat weight_format(const CompileOptions& options) {
-  return options.quant.value_or(options.device == Device::reference ? WeightFormat::f32 : WeightFormat::w8);
+constexpr std::string_view table_file = "embeddings.safetensors";
+
+bool is_carried_over(std::string_view name) {
+  return std::ranges::count(text_file_names(), name) > 0 || is_licence_file(name);
 }
 
-CompiledStage compile_stage(const StageSource& source, const CompileOptions& options, const Path& folder,
-                            const Observer& observer) {
-  switch (options.device) {
-    case Device::cpu: return cpu::compile(source, folder, observer);
-    case Device::reference: return reference::compile(source, folder, observer);
-    default: fail_internal("this device has no back end yet");
+// Only what compiling wrote may be replaced, so that a mistyped -o loses nothing.
+void require_replaceable(const Path& output) {
+  if (!fs::exists(output)) return;
+  const auto refuse = [&](const std::string& reason) {
+    throw Error(Code::io, {.cause = cat("will not replace ", output, ": ", reason),
+                           .remedy = "give -o a new or empty folder"});
+  };
+  if (!fs::is_directory(output)) refuse("it is a file");
+  for (const auto& entry : fs::directory_iterator(output)) {
+    if (!is_bundle(output)) refuse("it is neither empty nor a bundle");
+    const std::string name = entry.path().filename().string();
+    const bool ours =
+        name == manifest_name || name == table_file || name.starts_with("decoder.") || is_carried_over(name);
+    if (!ours || entry.is_directory())
+      refuse(cat("it holds ", quote(name), ", which is no part of a bundle"));
   }
+}
+
+void copy_text_files(const Path& from, const Path& to) {
+  for (const auto& entry : fs::directory_iterator(from)) {
+    if (!entry.is_regular_file() || !is_carried_over(entry.path().filename().string())) continue;
+    FileWriter copy(to / entry.path().filename());
+    read_in_pieces(entry.path(), [&](std::span<const std::byte> piece) { copy.write(piece); });
+    copy.finish();
+  }
+}
+
+uint64_t write_embeddings(const DecoderSource& source, const Path& path) {
+  SafetensorsWriter file(path, tensors_per_matrix);
+  store_matrix(file, "embeddings", source.weights().matrix(source.model().embeddings).view());
+  file.finish();
+  return fs::file_size(path);
+}
+
+CompiledStage compile_stage(const DecoderSource& source, const CompileOptions& options, const Path& folder,
+                            const Observer& observer) {
+  if (options.device == Device::cpu) return cpu::compile(source.stage(), folder, observer);
+  if (options.device == Device::reference) return reference::compile(source.stage(), folder, observer);
+  const ChildJob::Task task = options.verify ? ChildJob::Task::compile_and_verify : ChildJob::Task::compile;
+  const Json result =
+      run_child(source, {.task = task, .target = qnn_target(options), .output = folder}, observer);
+  return {result["description"], static_cast<uint64_t>(result["memory_bytes"].as_integer()),
+          result["graphs"].as_array()};
+}
+
+// A few tokens and the highest logits that follow them on the reference back end, for checking a device.
+Json known_answer(const DecoderSource& source, int threads) {
+  const std::vector<Token> tokens = source.probe_tokens(4);
+  const auto decoder = source.reference_decoder(threads);
+  Json probe = Json::object({{"tokens", tokens}});
+  decoder->run(*decoder->new_session(), tokens, Wanted::last,
+               [&](int64_t /*index*/, std::span<float> logits) {
+                 std::vector<Token> ids(logits.size());
+                 std::iota(ids.begin(), ids.end(), 0);
+                 std::ranges::stable_sort(ids, std::greater(), [&](Token id) { return logits[id]; });
+                 ids.resize(std::min<size_t>(ids.size(), 16));
+                 Json::Array values;
+                 for (const Token id : ids) values.emplace_back(logits[id]);
+                 probe.set("ids", ids);
+                 probe.set("logits", std::move(values));
+               });
+  return probe;
+}
+
+struct WeightTotals {
+  int64_t parameters = 0;
+  uint64_t bytes = 0;
+};
+
+// A tied matrix counts once.
+WeightTotals count_weights(const DecoderSource& source, size_t small_weight_bytes) {
+  const DecoderModel& model = source.model();
+  WeightTotals totals;
+  const auto add = [&](const Dims& dims, bool is_matrix) {
+    totals.parameters += element_count(dims);
+    totals.bytes += is_matrix ? matrix_bytes(source.weights().format(), dims[0], dims[1])
+                              : element_count(dims) * small_weight_bytes;
+  };
+  const std::vector<bool> matrices = find_matrices(model.graph);
+  for (NodeId id = 0; id < model.graph.size(); ++id)
+    if (model.graph[id].op == Op::weight) add(fixed_dims(model.graph[id].shape), matrices[id]);
+  if (!model.graph.find(model.embeddings)) add({model.vocabulary, model.hidden}, true);
+  return totals;
+}
+
+Json describe_bundle(const std::string& name, const DecoderSource& source, const CompileOptions& options,
+                     const CompiledStage& stage, uint64_t table_bytes) {
+  const bool on_npu = uses_qnn(options.device);
+  const WeightTotals weights = count_weights(source, on_npu ? sizeof(Half) : sizeof(float));
+  Json::Array host = {"tokenising and the chat template", "looking up embedding rows"};
+  if (on_npu)
+    host.insert(host.end(), {"position tables and the cache mask", "writing new rows into the cache"});
+  host.emplace_back("sampling");
+  Json manifest =
+      Json::object({{"task", "text-generation"},
+                    {"model", Json::object({{"name", name},
+                                            {"family", source.model().family},
+                                            {"parameters", weights.parameters}})},
+                    {"backend", name_of(options.device)},
+                    {"target", on_npu ? qnn_target(options).soc.name : std::string(name_of(options.device))},
+                    {"quant", name_of(source.weights().format())},
+                    {"context", source.context()},
+                    {"weight_bytes", weights.bytes},
+                    {"memory_bytes", stage.memory_bytes + table_bytes},
+                    {"graphs", stage.graphs},
+                    {"host", host},
+                    {"embeddings", table_file},
+                    {"stages", Json::object({{source.stage().name, stage.description}})}});
+  if (on_npu) {
+    manifest.set("arch", stage.description["arch"]);
+    manifest.set("qairt_version", stage.description["qairt_version"]);
+    manifest.set("probe", known_answer(source, options.load.threads));
+  }
+  return manifest;
+}
+
+// On the host, the bundle itself can be loaded and run.
+void check_host_bundle(const DecoderSource& source, const Path& folder, const LoadOptions& load,
+                       const Observer& observer) {
+  constexpr double least_cosine = 0.999;
+  const auto decoder = Decoder::load(Bundle(folder), {.load = load}, observer);
+  const VerifyOptions same_weights{.reference_format = source.weights().format(), .threads = load.threads};
+  const double cosine = verify_decoder(*decoder, source.checkpoint().folder(), source.probe_tokens(64),
+                                       same_weights, observer)["min_cosine"]
+                            .as_number();
+  const std::string finding =
+      cat("on ", name_of(decoder->device()), ", the lowest cosine with the reference's logits is ", cosine,
+          " (limit ", least_cosine, ")");
+  if (cosine < least_cosine)
+    throw Error(Code::numeric, {.cause = cat(finding, "; no bundle was written"),
+                                .remedy = "run the model with --device reference, and report it to us"});
+  observer.notice(cat("Checked the bundle: ", finding, "."));
 }
 
 }  // namespace
 
 std::string describe_options(const CompileOptions& options) {
-  return cat(SIXFOLD_VERSION, " ", name_of(options.device), " ", name_of(weight_format(options)), " ",
-             options.context);
+  std::string text = cat("sixfold " SIXFOLD_VERSION " ", name_of(options.device), " ",
+                         name_of(weight_format(options)), " context ", options.context);
+  if (!uses_qnn(options.device)) return text;
+  // The library's stamp stands for QAIRT's version, which only loading it would tell.
+  const qnn::Target target = qnn_target(options);
+  return cat(text, " soc ", target.soc.id, target.share_weights ? " shared" : " unshared", " memory ",
+             target.compile_memory_bytes, " qnn ", file_stamp(target.qnn_folder / "libQnnHtp.so"));
 }
 
-void compile_bundle(const CheckpointLocation& location, const CompileOptions& options, const Path& output,
+void compile_bundle(const CheckpointLocation& checkpoint, const CompileOptions& options, const Path& output,
                     const Observer& observer) {
-  const Checkpoint checkpoint(location.folder);
-  const DecoderModel model = describe_decoder(checkpoint.config(), checkpoint);
-  const Weights weights(checkpoint, weight_format(options));
-  const int64_t context =
-      options.context > 0 ? options.context : std::min(default_context, model.context_limit);
+  require_replaceable(output);
+  const DecoderSource source(checkpoint.folder, weight_format(options), options.context);
+  if (const auto& unused = source.model().unused_weights; !unused.empty())
+    observer.notice(cat("Warning: config.json describes a model that leaves ", unused.size(),
+                        " of the checkpoint's weights unused, such as ", quote(unused[0]),
+                        ". Check that the two belong together."));
   StagedFolder folder(output);
-  const CompiledStage stage =
-      compile_stage({"decoder", model.graph, weights, context}, options, folder.path(), observer);
-  SafetensorsWriter table(folder.path() / "embeddings.safetensors", tensors_per_matrix);
-  store_matrix(table, "embeddings", weights.matrix(model.embeddings).view());
-  table.finish();
-  for (const char* name : {"tokenizer.json", "tokenizer_config.json", "generation_config.json", "config.json",
-                           "special_tokens_map.json", "chat_template.jinja", "chat_template.json"})
-    if (fs::exists(location.folder / name)) fs::copy_file(location.folder / name, folder.path() / name);
-  write_manifest(folder.path(),
-                 Json::object({{"task", "text-generation"},
-                               {"model", Json::object({{"name", location.name}, {"family", model.family}})},
-                               {"backend", name_of(options.device)},
-                               {"target", name_of(options.device)},
-                               {"quant", name_of(weights.format())},
-                               {"context", context},
-                               {"weight_bytes", 0},
-                               {"memory_bytes", stage.memory_bytes},
-                               {"graphs", stage.graphs},
-                               {"host", Json::Array{}},
-                               {"embeddings", "embeddings.safetensors"},
-                               {"stages", Json::object({{"decoder", stage.description}})}}));
+  copy_text_files(checkpoint.folder, folder.path());
+  const uint64_t table_bytes = write_embeddings(source, folder.path() / table_file);
+  const CompiledStage stage = compile_stage(source, options, folder.path(), observer);
+  write_manifest(folder.path(), describe_bundle(checkpoint.name, source, options, stage, table_bytes));
+  if (options.verify && !uses_qnn(options.device))
+    check_host_bundle(source, folder.path(), options.load, observer);
+  require_replaceable(output);
   folder.publish();
 }
 

@@ -17,6 +17,8 @@ struct CompileOptions {
   int64_t context = 0;                // 0 for default_context, or the model's limit if that is lower.
   bool share_weights = true;          // Between an NPU bundle's graphs. The emulator's never do.
   bool verify = false;                // Run the bundle's very graphs against reference before writing it.
+  int64_t memory_mb =
+      0;  // What Qualcomm's compiler should stay within; 0 for the default. More gives fewer shards.
   LoadOptions load;
 };
 

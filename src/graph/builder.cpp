@@ -42,14 +42,19 @@ Value Builder::add(Op op, const std::vector<Value>& inputs, Json attributes, std
   return add(std::move(node));
 }
 
-Value Builder::input(std::string name, const Shape& shape) {
-  return add(Op::input, {}, shape_attribute(shape), std::move(name));
+Value Builder::once(const std::string& name, const std::function<Value()>& make) {
+  const std::optional<NodeId> id = graph_.find(name);
+  return id ? Value{this, *id} : make();
 }
 
-Value Builder::indices(std::string name, int64_t count) {
+Value Builder::input(const std::string& name, const Shape& shape) {
+  return once(name, [&] { return add(Op::input, {}, shape_attribute(shape), name); });
+}
+
+Value Builder::indices(const std::string& name, int64_t count) {
   Json attributes = shape_attribute({count});
   attributes.set("indices", true);
-  return add(Op::input, {}, std::move(attributes), std::move(name));
+  return once(name, [&] { return add(Op::input, {}, attributes, name); });
 }
 
 Value Builder::constant(const std::string& name, const Dims& dims, std::vector<float> data) {
@@ -60,8 +65,7 @@ Value Builder::constant(const std::string& name, const Dims& dims, std::vector<f
 }
 
 Value Builder::weight(const std::string& name, const Dims& dims) {
-  if (const std::optional<NodeId> id = graph_.find(name)) return {this, *id};
-  return add(Op::weight, {}, shape_attribute(to_shape(dims)), name);
+  return once(name, [&] { return add(Op::weight, {}, shape_attribute(to_shape(dims)), name); });
 }
 
 Scope Scope::operator/(std::string_view name) const {

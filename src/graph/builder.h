@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,11 +28,13 @@ class Builder {
   Value add(Node node);
   Value add(Op op, const std::vector<Value>& inputs, Json attributes = Json::object(), std::string name = "");
 
-  Value input(std::string name, const Shape& shape);
-  Value indices(std::string name, int64_t count);
+  // These three give the same node again for a name that is there already.
+  Value input(const std::string& name, const Shape& shape);
+  Value indices(const std::string& name, int64_t count);
+  Value weight(const std::string& name, const Dims& dims);
   Value constant(const std::string& name, const Dims& dims, std::vector<float> data);
-  Value weight(const std::string& name,
-               const Dims& dims);  // A name that is there already gives the same node.
+  // The node of this name, which `make` adds the first time.
+  Value once(const std::string& name, const std::function<Value()>& make);
   void output(std::string name, Value value) { graph_.add_output(std::move(name), value.id); }
 
   const Graph& graph() const { return graph_; }

@@ -45,6 +45,13 @@ std::optional<WeightFormat> parse_weight_format(std::string_view name) {
   return found == formats.end() ? std::nullopt : std::optional(found->format);
 }
 
+MatrixView MatrixView::some_rows(int64_t first, int64_t count) const {
+  ensure(first >= 0 && count >= 0 && first + count <= rows, "some_rows is out of range");
+  const size_t row_bytes = columns * size_of(type_of(format));
+  return {format, count, columns, values.subspan(first * row_bytes, count * row_bytes),
+          scales.empty() ? scales : scales.subspan(first, count)};
+}
+
 void MatrixView::dequantise_row(int64_t row, std::span<float> out) const {
   ensure(row >= 0 && row < rows && std::ssize(out) == columns, "dequantise_row is out of range");
   const auto bytes = values.subspan(row * columns * size_of(type_of(format)));

@@ -27,6 +27,7 @@ struct MatrixView {
   std::span<const std::byte> values;  // float, Half or int8_t.
   std::span<const float> scales;      // One a row for w8, else none.
 
+  MatrixView some_rows(int64_t first, int64_t count) const;
   void dequantise_row(int64_t row, std::span<float> out) const;
 };
 

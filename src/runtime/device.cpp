@@ -4,6 +4,8 @@
 #include <array>
 
 #include "backends/cpu/cpu.h"
+#include "backends/qnn/run/load.h"
+#include "backends/qnn/socs.h"
 #include "backends/reference/reference.h"
 
 namespace sixfold {
@@ -23,18 +25,41 @@ std::optional<Device> parse_device(std::string_view name) {
                                        .remedy = cat("choose one of auto, ", join(device_names))});
 }
 
-Device default_device() { return Device::cpu; }
+Device default_device() { return qnn::has_hexagon() ? Device::npu : Device::cpu; }
 
-Device device_for_bundle(const Bundle& bundle, std::optional<Device> /*requested*/) {
-  return *parse_device(bundle.manifest()["backend"].string());
+Device device_for_bundle(const Bundle& bundle, std::optional<Device> requested) {
+  const JsonField backend = bundle.manifest()["backend"];
+  const auto* name = std::ranges::find(device_names, backend.string());
+  if (name == device_names.end())
+    throw Error(
+        Code::incompatible_bundle,
+        {.cause = cat(backend.where(), " is ", quote(backend.string()), ", which this version does not have"),
+         .remedy = "upgrade Sixfold, or compile the model again with this version"});
+  const auto compiled = static_cast<Device>(name - device_names.begin());
+  const Device device = requested.value_or(compiled);
+  const std::string& target = bundle.manifest()["target"].string();
+  if (device != compiled && !(uses_qnn(device) && uses_qnn(compiled)))
+    throw Error(
+        Code::incompatible_bundle,
+        {.cause = cat("the bundle ", bundle.folder(), " was compiled for ", target, ", and cannot run on ",
+                      name_of(device)),
+         .remedy = cat("leave out --device, or run the checkpoint itself with --device ", name_of(device))});
+  if (device == Device::npu && !qnn::has_hexagon())
+    throw Error(Code::device, {.cause = cat("the bundle ", bundle.folder(), " is for the NPU of ", target,
+                                            ", and this machine has no Hexagon NPU"),
+                               .remedy = "copy it to such a device; to try it here, compile with "
+                                         "--no-weight-sharing and use --device emulator"});
+  return device;
 }
 
 std::unique_ptr<Stage> load_stage(Device device, const StoredStage& stage, const LoadOptions& options) {
   switch (device) {
+    case Device::npu: return qnn::load(stage, options);
+    case Device::emulator: return qnn::load_emulated(stage, options);
     case Device::cpu: return cpu::load(stage, options);
     case Device::reference: return reference::load(stage, options);
-    default: fail_internal("this device has no back end yet");
   }
+  fail_internal("a device has no back end");
 }
 
 }  // namespace sixfold

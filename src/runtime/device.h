@@ -11,6 +11,8 @@ namespace sixfold {
 
 enum class Device : uint8_t { npu, emulator, cpu, reference };
 
+inline bool uses_qnn(Device device) { return device == Device::npu || device == Device::emulator; }
+
 std::string_view name_of(Device device);
 // Nothing for "auto" or "". Any other unknown name is an error that lists the devices.
 std::optional<Device> parse_device(std::string_view name);

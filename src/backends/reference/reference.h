@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "backend/backend.h"
+#include "graph/expand.h"
 
 namespace sixfold::reference {
 
@@ -11,5 +12,9 @@ std::unique_ptr<Stage> load(const StoredStage& stage, const LoadOptions& options
 
 // A stage with no files, which rounds each matrix as it is used. The source's weights must outlive it.
 std::unique_ptr<Stage> interpret(const StageSource& source, int threads);
+
+// The same, but running the stage's expanded graphs in these shapes, with fp16 at their ports as on the NPU.
+std::unique_ptr<Stage> interpret_expanded(const StageSource& source, std::span<const StaticShape> shapes,
+                                          int64_t shard_count, int threads);
 
 }  // namespace sixfold::reference

@@ -1,0 +1,55 @@
+#include "backend/call_plan.h"
+
+#include <algorithm>
+#include <limits>
+#include <tuple>
+
+namespace sixfold {
+namespace {
+
+bool can_run(const StaticShape& shape, int64_t position, Wanted wanted) {
+  return shape.past >= position && (shape.all_wanted || wanted != Wanted::all);
+}
+
+// Every call reads all the weights, which takes about as long as computing this many rows does.
+constexpr int64_t rows_per_weight_read = 200;
+
+struct Plan {
+  int64_t cost = std::numeric_limits<int64_t>::max();
+  int64_t first_rows = 0;
+};
+
+// As many full calls of one width as fit, and then the best plan for the rest.
+Plan cheapest(std::span<const StaticShape> shapes, int64_t position, int64_t remaining, Wanted wanted) {
+  if (remaining == 0) return {.cost = 0};
+  Plan best;
+  for (const StaticShape& shape : shapes) {
+    if (!can_run(shape, position, wanted)) continue;
+    const int64_t full_calls = remaining / shape.rows, call_cost = rows_per_weight_read + shape.rows;
+    const int64_t cost =
+        full_calls == 0
+            ? call_cost
+            : full_calls * call_cost + cheapest(shapes, position, remaining % shape.rows, wanted).cost;
+    if (cost < best.cost) best = {cost, std::min(remaining, shape.rows)};
+  }
+  return best;
+}
+
+}  // namespace
+
+int64_t plan_rows(std::span<const StaticShape> shapes, int64_t position, int64_t remaining, Wanted wanted) {
+  const int64_t rows = cheapest(shapes, position, remaining, wanted).first_rows;
+  ensure(rows > 0, "no graph holds this position");
+  return rows;
+}
+
+size_t choose_shape(std::span<const StaticShape> shapes, int64_t position, int64_t rows, Wanted wanted) {
+  const auto rank = [&](const StaticShape& shape) {
+    return std::tuple(!can_run(shape, position, wanted) || shape.rows < rows, shape.rows, shape.past);
+  };
+  const auto best = std::ranges::min_element(shapes, {}, rank);
+  ensure(best != shapes.end() && !std::get<0>(rank(*best)), "no graph holds this call");
+  return best - shapes.begin();
+}
+
+}  // namespace sixfold

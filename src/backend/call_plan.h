@@ -1,0 +1,20 @@
+#pragma once
+
+// Which of a stage's fixed shapes runs which rows. The runtime and the cost estimate both follow these.
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "backend/stage.h"
+#include "graph/expand.h"
+
+namespace sixfold {
+
+// As Stage::next_rows.
+int64_t plan_rows(std::span<const StaticShape> shapes, int64_t position, int64_t remaining, Wanted wanted);
+
+// The index of the narrowest shape that holds the call, in the smallest bucket that holds the position.
+size_t choose_shape(std::span<const StaticShape> shapes, int64_t position, int64_t rows, Wanted wanted);
+
+}  // namespace sixfold

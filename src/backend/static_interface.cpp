@@ -1,0 +1,105 @@
+#include "backend/static_interface.h"
+
+namespace sixfold {
+namespace {
+
+int64_t read_size(const JsonField& field) { return field.integer(0, int64_t{1} << 24); }
+
+StaticInterface::Rows describe_rows(const std::string& name, const Shape& shape) {
+  ensure(!shape[0].is_fixed(), "a stage's inputs and outputs are rows");
+  return {name, row_size(shape), shape[0] == wanted_axis};
+}
+
+Json rows_to_json(const std::vector<StaticInterface::Rows>& all) {
+  Json::Array list;
+  for (const auto& rows : all)
+    list.push_back(Json::object({{"name", rows.name},
+                                 {"width", rows.width},
+                                 {"axis", rows.wanted_only ? wanted_axis : tokens_axis}}));
+  return list;
+}
+
+std::vector<StaticInterface::Rows> rows_from_json(const JsonField& list) {
+  std::vector<StaticInterface::Rows> all;
+  for (const JsonField& rows : list.items())
+    all.push_back({rows["name"].string(), read_size(rows["width"]), rows["axis"].string() == wanted_axis});
+  return all;
+}
+
+State state_from_json(const JsonField& json) {
+  const std::string& kind = json["kind"].string();
+  if (kind != "cache" && kind != "window") json["kind"].fail(cat("is the unknown kind ", quote(kind)));
+  return {.kind = kind == "cache" ? State::Kind::cache : State::Kind::window,
+          .name = json["name"].string(),
+          .heads = read_size(json["heads"]),
+          .rows = read_size(json["rows"]),
+          .width = read_size(json["width"])};
+}
+
+}  // namespace
+
+StaticInterface StaticInterface::of(const Graph& graph) {
+  StaticInterface interface{.states = find_states(graph)};
+  for (const NodeId id : graph.inputs())
+    interface.inputs.push_back(describe_rows(graph[id].name, graph[id].shape));
+  for (const Output& output : graph.outputs())
+    interface.outputs.push_back(describe_rows(output.name, graph[output.node].shape));
+  for (const Node& node : graph.nodes())
+    if (node.op == Op::rope_table) interface.tables.push_back({node.name, rope_frequencies(node)});
+  return interface;
+}
+
+StaticInterface StaticInterface::from_json(const JsonField& json) {
+  StaticInterface interface{.inputs = rows_from_json(json["inputs"]),
+                            .outputs = rows_from_json(json["outputs"])};
+  for (const JsonField& table : json["rope_tables"].items()) {
+    interface.tables.push_back({.name = table["name"].string()});
+    for (const JsonField& frequency : table["frequencies"].items())
+      interface.tables.back().frequencies.push_back(static_cast<float>(frequency.number()));
+  }
+  for (const JsonField& state : json["states"].items()) interface.states.push_back(state_from_json(state));
+  return interface;
+}
+
+Json StaticInterface::to_json() const {
+  Json::Array table_list, state_list;
+  for (const RopeTable& table : tables)
+    table_list.push_back(Json::object({{"name", table.name}, {"frequencies", table.frequencies}}));
+  for (const State& state : states)
+    state_list.push_back(Json::object({{"kind", state.kind == State::Kind::cache ? "cache" : "window"},
+                                       {"name", state.name},
+                                       {"heads", state.heads},
+                                       {"rows", state.rows},
+                                       {"width", state.width}}));
+  return Json::object({{"inputs", rows_to_json(inputs)},
+                       {"outputs", rows_to_json(outputs)},
+                       {"rope_tables", table_list},
+                       {"states", state_list}});
+}
+
+std::map<std::string, int64_t> StaticInterface::port_bytes(const StaticShape& shape) const {
+  constexpr int64_t half = sizeof(Half), index = sizeof(int32_t);
+  std::map<std::string, int64_t> bytes = {{std::string(port::cache_mask), shape.past * half},
+                                          {std::string(port::last_row), index}};
+  for (const auto* list : {&inputs, &outputs})
+    for (const Rows& rows : *list)
+      bytes[rows.name] = (rows.wanted_only ? shape.wanted() : shape.rows) * rows.width * half;
+  for (const RopeTable& table : tables)
+    bytes[cat(table.name, port::cos)] = bytes[cat(table.name, port::sin)] =
+        shape.rows * std::ssize(table.frequencies) * half;
+  for (const State& state : states) {
+    if (state.kind == State::Kind::cache) {
+      const int64_t row = state.heads * state.width * half;
+      bytes[cat(state.name, port::keys)] = bytes[cat(state.name, port::values)] = shape.past * row;
+      bytes[cat(state.name, port::new_keys)] = bytes[cat(state.name, port::new_values)] = shape.rows * row;
+    } else {
+      bytes[cat(state.name, port::window)] = state.rows * state.width * half;
+      bytes[cat(state.name, port::new_rows)] =
+          (shape.all_wanted ? shape.rows : state.rows) * state.width * half;
+      bytes[cat(port::window_rows, state.rows)] = state.rows * index;
+    }
+  }
+  return bytes;
+}
+
+}  // namespace sixfold

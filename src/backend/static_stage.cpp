@@ -1,0 +1,176 @@
+#include "backend/static_stage.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "backend/call_plan.h"
+#include "backend/static_session.h"
+#include "bundle/bundle.h"
+
+namespace sixfold {
+namespace {
+
+class StaticStage final : public Stage {
+ public:
+  StaticStage(StaticInterface interface, std::vector<StaticVariant> variants, int64_t context)
+      : Stage(context),
+        interface_(std::move(interface)),
+        session_ports_(StaticSession::port_names(interface_.states)) {
+    for (const StaticVariant& variant : variants) size_buffers(variant);
+    for (StaticVariant& variant : variants) bind(std::move(variant));
+    for (const auto& input : interface_.inputs) inputs_.push_back(buffer<Half>(input.name));
+    for (const auto& output : interface_.outputs) outputs_.push_back(buffer<Half>(output.name));
+    for (const auto& table : interface_.tables) {
+      tables_.push_back({table.frequencies, buffer<Half>(cat(table.name, port::cos)),
+                         buffer<Half>(cat(table.name, port::sin))});
+      rope_row_.resize(std::max(rope_row_.size(), 2 * table.frequencies.size()));
+    }
+    for (const auto& entry : buffers_)
+      if (entry.first.starts_with(port::window_rows)) window_rows_.push_back(buffer<int32_t>(entry.first));
+    cache_mask_ = buffer<Half>(std::string(port::cache_mask));
+    last_row_ = buffer<int32_t>(std::string(port::last_row));
+  }
+
+  int max_sessions() const override { return 1; }
+  std::unique_ptr<Session> new_session() override {
+    return std::make_unique<StaticSession>(interface_.states, shapes_);
+  }
+  int64_t next_rows(int64_t position, int64_t remaining, Wanted wanted) const override {
+    return plan_rows(shapes_, position, remaining, wanted);
+  }
+
+ private:
+  struct BoundGraph {
+    std::shared_ptr<StaticGraph> graph;
+    std::vector<void*> addresses;
+    std::vector<std::pair<size_t, size_t>> from_session;  // A port, and its place among the session's.
+  };
+  struct Table {
+    std::span<const float> frequencies;
+    std::span<Half> cos;
+    std::span<Half> sin;
+  };
+
+  template <class T>
+  std::span<T> buffer(const std::string& name) {
+    return view_as_mutable<T>(buffers_.at(name));
+  }
+
+  size_t session_index(const std::string& name) const {
+    return std::ranges::find(session_ports_, name) - session_ports_.begin();
+  }
+
+  // A port that the interface does not name must carry a value from one shard to another.
+  void size_buffers(const StaticVariant& variant) {
+    std::map<std::string, int64_t> sizes = interface_.port_bytes(variant.shape);
+    std::set<std::string> unmatched;
+    for (const auto& shard : variant.shards)
+      for (const Port& port : shard->ports()) {
+        const auto [size, is_new] = sizes.emplace(port.name, port.bytes);
+        if (size->second != port.bytes)
+          fail_port(port.name, cat("has ", port.bytes, " bytes, and should have ", size->second));
+        if (is_new) {
+          unmatched.insert(port.name);
+        } else {
+          unmatched.erase(port.name);
+        }
+      }
+    if (!unmatched.empty()) fail_port(*unmatched.begin(), "is one that nothing fills or reads");
+    for (const auto& [name, bytes] : sizes)
+      if (session_index(name) == session_ports_.size())
+        buffers_[name].resize(std::max<size_t>(buffers_[name].size(), bytes));
+  }
+
+  [[noreturn]] static void fail_port(const std::string& name, const std::string& problem) {
+    throw Error(Code::bad_bundle, {.cause = cat("the bundle's graphs do not match its manifest: the tensor ",
+                                                quote(name), " ", problem),
+                                   .remedy = std::string(Bundle::damage_remedy)});
+  }
+
+  void bind(StaticVariant variant) {
+    shapes_.push_back(variant.shape);
+    std::vector<BoundGraph>& shards = graphs_.emplace_back();
+    for (auto& shard : variant.shards) {
+      BoundGraph& bound = shards.emplace_back(BoundGraph{.graph = std::move(shard)});
+      for (const Port& port : bound.graph->ports()) {
+        const size_t index = session_index(port.name);
+        if (index < session_ports_.size()) bound.from_session.emplace_back(bound.addresses.size(), index);
+        bound.addresses.push_back(index < session_ports_.size() ? nullptr : buffers_.at(port.name).data());
+      }
+    }
+  }
+
+  void run(std::span<const Span> spans, Inputs inputs, Outputs outputs) override {
+    const Span& span = spans[0];
+    auto& session = static_cast<StaticSession&>(*span.session);
+    const size_t chosen = choose_shape(shapes_, session.position(), span.rows, span.wanted);
+    const StaticShape& shape = shapes_[chosen];
+    session.prepare(shape, span.rows);
+    fill_inputs(shape, span.rows, inputs);
+    fill_positions(shape, session.position(), span.rows);
+    for (BoundGraph& bound : graphs_[chosen]) {
+      for (const auto& [port, index] : bound.from_session) bound.addresses[port] = session.addresses()[index];
+      bound.graph->run(bound.addresses);
+    }
+    read_outputs(shape, span, outputs);
+  }
+
+  void fill_inputs(const StaticShape& shape, int64_t rows, Inputs inputs) {
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      const int64_t width = interface_.inputs[i].width;
+      float_to_half(inputs[i], inputs_[i].first(rows * width));
+      std::ranges::fill(inputs_[i].subspan(rows * width, (shape.rows - rows) * width), Half{0});
+    }
+  }
+
+  void fill_positions(const StaticShape& shape, int64_t position, int64_t rows) {
+    for (const Table& table : tables_) {
+      const size_t count = table.frequencies.size();
+      for (int64_t row = 0; row < rows; ++row) {
+        fill_rope_row(table.frequencies, position + row, rope_row_);
+        float_to_half(std::span(rope_row_).first(count), table.cos.subspan(row * count, count));
+        float_to_half(std::span(rope_row_).subspan(count, count), table.sin.subspan(row * count, count));
+      }
+    }
+    std::ranges::fill(cache_mask_.first(position), Half{0});
+    std::ranges::fill(cache_mask_.subspan(position, shape.past - position), float_to_half(masked_score));
+    last_row_[0] = static_cast<int32_t>(rows - 1);
+    for (const std::span<int32_t> indices : window_rows_)
+      std::iota(indices.begin(), indices.end(), static_cast<int32_t>(rows));
+  }
+
+  void read_outputs(const StaticShape& shape, const Span& span, Outputs outputs) const {
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      const auto& [name, width, wanted_only] = interface_.outputs[i];
+      const int64_t count = wanted_only ? span.wanted_rows() : span.rows;
+      const int64_t given = wanted_only && !shape.all_wanted ? 1 : span.rows;
+      half_to_float(outputs_[i].subspan((given - count) * width, count * width), outputs[i]);
+    }
+  }
+
+  StaticInterface interface_;
+  std::vector<std::string> session_ports_;
+  std::vector<StaticShape> shapes_;
+  std::vector<std::vector<BoundGraph>> graphs_;  // For each shape, its shards.
+  std::map<std::string, std::vector<std::byte>>
+      buffers_;  // Every port that is not a session's, at its largest.
+
+  // Views of those buffers, so that a call looks nothing up.
+  std::vector<std::span<Half>> inputs_;
+  std::vector<std::span<Half>> outputs_;
+  std::vector<Table> tables_;
+  std::vector<std::span<int32_t>> window_rows_;
+  std::span<Half> cache_mask_;
+  std::span<int32_t> last_row_;
+  std::vector<float> rope_row_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stage> make_static_stage(StaticInterface interface, std::vector<StaticVariant> variants,
+                                         int64_t context) {
+  return std::make_unique<StaticStage>(std::move(interface), std::move(variants), context);
+}
+
+}  // namespace sixfold

@@ -1,0 +1,40 @@
+#pragma once
+
+// The host's side of a stage that runs as graphs of fixed shape: padding, masks, position tables and cache
+// writes.
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "backend/stage.h"
+#include "backend/static_interface.h"
+
+namespace sixfold {
+
+struct Port {
+  std::string name;
+  int64_t bytes = 0;
+};
+
+// One expanded graph, ready to run. Its ports hold fp16, or int32 for indices.
+class StaticGraph {
+ public:
+  virtual ~StaticGraph() = default;
+
+  virtual std::vector<Port> ports() const = 0;             // The inputs, then the outputs.
+  virtual void run(std::span<void* const> addresses) = 0;  // One for each port.
+};
+
+// A whole stage in one shape. Its shards run in order, and pass values on through ports of the same name.
+struct StaticVariant {
+  StaticShape shape;
+  std::vector<std::shared_ptr<StaticGraph>> shards;
+};
+
+// Throws Code::bad_bundle if a graph's ports do not have the sizes that the interface implies.
+std::unique_ptr<Stage> make_static_stage(StaticInterface interface, std::vector<StaticVariant> variants,
+                                         int64_t context);
+
+}  // namespace sixfold

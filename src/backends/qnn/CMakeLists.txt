@@ -1,0 +1,15 @@
+add_subdirectory(api)
+
+sixfold_layer(qnn
+  SOURCES api/binary_info.cpp api/handles.cpp api/library.cpp
+          lower/chip.cpp lower/compile.cpp lower/cost.cpp lower/estimate.cpp lower/graph_writer.cpp lower/lower.cpp
+          lower/plan.cpp
+          run/executable.cpp run/load.cpp socs.cpp
+  USES backend qnn_install)
+target_link_libraries(sixfold_qnn PRIVATE ${CMAKE_DL_LIBS})
+
+set(SIXFOLD_QNN_SDK "" CACHE PATH "A QAIRT SDK whose headers the build checks our declaration of QNN against")
+if(SIXFOLD_QNN_SDK)
+  target_sources(sixfold_qnn PRIVATE api/check_sdk.cpp)
+  target_include_directories(sixfold_qnn SYSTEM PRIVATE ${SIXFOLD_QNN_SDK}/include/QNN)
+endif()

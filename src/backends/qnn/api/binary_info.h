@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "backends/qnn/api/library.h"
+
+namespace sixfold::qnn {
+
+// A graph's input or output, as QNN knows it.
+struct TensorInfo {
+  std::string name;
+  uint32_t id = 0;
+  abi::Type type = abi::Type::f16;
+  std::vector<uint32_t> dimensions;
+};
+
+struct GraphInfo {
+  std::string name;
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+  uint64_t spill_fill_bytes = 0;  // The main memory that it sets aside for what does not fit on the chip.
+  uint32_t vtcm_mb = 0;
+};
+
+struct BinaryInfo {
+  std::string qairt_version;
+  uint32_t soc_id = 0;
+  uint32_t arch = 0;
+  std::vector<GraphInfo> graphs;
+};
+
+// What a context binary says about itself.
+BinaryInfo read_binary_info(const Library& library, std::span<const std::byte> binary);
+
+}  // namespace sixfold::qnn

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+
+#include "backends/qnn/api/handles.h"
+#include "backends/qnn/socs.h"
+
+namespace sixfold::qnn {
+
+// A chip to compile for, as Qualcomm's compiler knows it.
+struct Chip {
+  const Library& library;
+  std::shared_ptr<const Device> device;
+  uint32_t arch = 0;
+  uint32_t vtcm_mb = 0;  // The on-chip memory that our graphs use.
+  bool has_cost_model = false;
+};
+
+// Asks the compiler by building a one-op graph, so that a chip newer than our table works too.
+Chip open_chip(const Soc& soc, const Path& qnn_folder);
+
+}  // namespace sixfold::qnn

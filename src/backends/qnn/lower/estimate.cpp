@@ -1,0 +1,89 @@
+#include "backends/qnn/lower/estimate.h"
+
+#include <cmath>
+#include <map>
+
+#include "backend/call_plan.h"
+#include "backends/qnn/lower/chip.h"
+#include "backends/qnn/lower/lower.h"
+
+namespace sixfold::qnn {
+namespace {
+
+// The index of each call's shape.
+std::vector<size_t> plan_calls(const Plan& plan, int64_t position, int64_t end) {
+  std::vector<size_t> calls;
+  while (position < end) {
+    const int64_t rows = plan_rows(plan.shapes, position, end - position, Wanted::last);
+    calls.push_back(choose_shape(plan.shapes, position, rows, Wanted::last));
+    position += rows;
+  }
+  return calls;
+}
+
+void require_cost_model(const Chip& chip, const Soc& soc) {
+  if (chip.has_cost_model) return;
+  throw Error(
+      Code::unsupported,
+      {.cause = cat("Qualcomm's compiler has no cost model for ", soc.name, " (Hexagon v", chip.arch, ")"),
+       .remedy = "estimate for a chip that has one: sa8797 (v81) or qcs9100 (v73)"});
+}
+
+}  // namespace
+
+Json estimate(const StageSource& source, const Target& target, int64_t prompt_tokens,
+              const Observer& observer) {
+  const Chip chip = open_chip(target.soc, target.qnn_folder);
+  require_cost_model(chip, target.soc);
+  const Plan plan = plan_stage(source, target);
+  const std::vector<size_t> decode = plan_calls(plan, source.context - 1, source.context);
+  const std::vector<size_t> prefill = plan_calls(plan, 0, prompt_tokens);
+
+  std::map<size_t, std::vector<Cost>> costs;  // For each shape in use, its shards'.
+  for (const auto* calls : {&decode, &prefill})
+    for (const size_t shape : *calls) costs[shape];
+  Progress progress{.activity = "Costing NPU graphs", .total = costs.size() * plan.shards.size()};
+  for (auto& [shape, shards] : costs)
+    for (size_t shard = 0; shard < plan.shards.size(); ++shard, ++progress.done) {
+      observer.progress(progress);
+      shards.push_back(lower(*Context::create(chip.device, target.share_weights),
+                             plan.graph_name(source.name, shape, shard),
+                             expand(plan.shards[shard], source.weights, plan.shapes[shape]), source.weights,
+                             chip.vtcm_mb)
+                           .cost);
+    }
+
+  const auto add_up = [&](const std::vector<size_t>& calls) {
+    uint64_t us = 0, ddr_bytes = 0, spill_bytes = 0, uncosted_ops = 0;
+    Json::Array graphs;
+    for (const size_t shape : calls)
+      for (size_t shard = 0; shard < plan.shards.size(); ++shard) {
+        const Cost& cost = costs[shape][shard];
+        us += cost.us;
+        ddr_bytes += cost.ddr_bytes;
+        spill_bytes += cost.spill_bytes;
+        uncosted_ops += cost.uncosted_ops;
+        graphs.emplace_back(plan.graph_name(source.name, shape, shard));
+      }
+    const double gb_s = target.soc.modelled_gb_s;
+    return Json::object(
+        {{"us", us},
+         {"ddr_bytes", ddr_bytes},
+         {"spill_bytes", spill_bytes},
+         {"uncosted_ops", uncosted_ops},
+         {"bandwidth_limit_us",
+          gb_s > 0 ? Json(std::llround(static_cast<double>(ddr_bytes) / gb_s / 1000)) : Json()},
+         {"graphs", graphs}});
+  };
+  return Json::object(
+      {{"target", target.soc.name},
+       {"context", source.context},
+       {"prompt_tokens", prompt_tokens},
+       {"source", cat("Estimated by the cost model of Qualcomm's compiler (QAIRT ", chip.library.version(),
+                      "), not measured on a device. It leaves out the uncosted ops, the host's work and "
+                      "the overhead of each call.")},
+       {"decode", add_up(decode)},
+       {"prefill", add_up(prefill)}});
+}
+
+}  // namespace sixfold::qnn

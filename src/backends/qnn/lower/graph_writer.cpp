@@ -1,0 +1,92 @@
+#include "backends/qnn/lower/graph_writer.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace sixfold::qnn {
+
+GraphWriter::GraphWriter(const Context& context, const std::string& name, const OptionList& options)
+    : api_(context.api()) {
+  check(cat("create the graph ", name),
+        api_.graph_create(context.handle(), name.c_str(), options.get(), &graph_));
+}
+
+abi::Tensor GraphWriter::create(const std::string& name, Dimensions dimensions, abi::Tensor tensor) {
+  tensor.name = names_.emplace_back(name).c_str();
+  tensor.rank = static_cast<uint32_t>(dimensions.size());
+  tensor.dimensions = integers_.emplace_back(std::move(dimensions)).data();
+  check(cat("create the tensor ", name), api_.tensor_create_graph_tensor(graph_, &tensor));
+  return tensor;
+}
+
+abi::Tensor GraphWriter::tensor(const std::string& name, abi::Role role, abi::Type type,
+                                Dimensions dimensions) {
+  return create(name, std::move(dimensions), {.role = role, .type = type});
+}
+
+abi::Tensor GraphWriter::constant(const std::string& name, abi::Type type, Dimensions dimensions,
+                                  std::span<const std::byte> bytes, const abi::Quantisation& quantisation) {
+  if (bytes.size() > UINT32_MAX)
+    throw Error(Code::unsupported, {.cause = cat("the weight ", name, " takes ", format_bytes(bytes.size()),
+                                                 ", and QNN's limit is 4 GiB"),
+                                    .remedy = "use --quant w8, or a smaller model"});
+  return create(name, std::move(dimensions),
+                {.role = abi::Role::constant,
+                 .type = type,
+                 .quantisation = quantisation,
+                 .data = const_cast<std::byte*>(bytes.data()),
+                 .bytes = static_cast<uint32_t>(bytes.size())});
+}
+
+abi::Tensor GraphWriter::halves(const std::string& name, Dimensions dimensions,
+                                std::span<const float> values) {
+  if (std::ranges::any_of(values, [](float value) { return std::fabs(value) > half_max; }))
+    throw Error(Code::unsupported, {.cause = cat(name, " holds a value past ", half_max,
+                                                 ", the largest that the NPU's fp16 can"),
+                                    .remedy = "run this model with --device cpu"});
+  std::vector<Half>& rounded = halves_.emplace_back(values.size());
+  float_to_half(values, rounded);
+  return constant(name, abi::Type::f16, std::move(dimensions), std::as_bytes(std::span(rounded)));
+}
+
+abi::Tensor GraphWriter::matrix(const std::string& name, const MatrixView& view) {
+  const Dimensions dimensions = {static_cast<uint32_t>(view.rows), static_cast<uint32_t>(view.columns)};
+  if (view.format == WeightFormat::f16) return constant(name, abi::Type::f16, dimensions, view.values);
+  ensure(view.format == WeightFormat::w8, "the NPU takes f16 and w8 weights");
+  std::vector<abi::ScaleOffset>& scales = scales_.emplace_back();
+  for (const float scale : view.scales) scales.push_back({scale, 0});
+  return constant(name, abi::Type::fixed_i8, dimensions, view.values,
+                  {.defined = 1,
+                   .encoding = abi::per_axis_encoding,
+                   .axis = 0,
+                   .count = dimensions[0],
+                   .scales = scales.data()});
+}
+
+abi::Parameter GraphWriter::scalar(const char* name, abi::Type type, uint32_t bits) {
+  return {.kind = 0, .name = name, .scalar = {type, bits}};
+}
+
+abi::Parameter GraphWriter::array(const char* name, abi::Type type, Dimensions dimensions,
+                                  std::vector<uint32_t> values) {
+  const std::span<const uint32_t> kept = integers_.emplace_back(std::move(values));
+  return {
+      .kind = 1,
+      .name = name,
+      .tensor = constant(cat(name, "_", names_.size()), type, std::move(dimensions), std::as_bytes(kept))};
+}
+
+void GraphWriter::op(const std::string& name, const char* type, const std::vector<abi::Parameter>& parameters,
+                     const std::vector<abi::Tensor>& inputs, const abi::Tensor& output) {
+  const abi::Op op{.name = names_.emplace_back(name).c_str(),
+                   .type = type,
+                   .parameter_count = static_cast<uint32_t>(parameters.size()),
+                   .parameters = parameters.data(),
+                   .input_count = static_cast<uint32_t>(inputs.size()),
+                   .inputs = inputs.data(),
+                   .output_count = 1,
+                   .outputs = &output};
+  check(cat("put the ", type, " op ", name, " on the NPU"), api_.graph_add_node(graph_, op));
+}
+
+}  // namespace sixfold::qnn

@@ -1,0 +1,231 @@
+#include "backends/qnn/lower/lower.h"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+
+#include "backends/qnn/lower/graph_writer.h"
+
+namespace sixfold::qnn {
+namespace {
+
+using abi::Role;
+using abi::Type;
+
+// HTP works in four axes. Rows of channels go in as [1, 1, rows, channels], which it tiles best.
+constexpr size_t rank = 4;
+
+// Past this many outputs, QAIRT 2.51 makes a linear that reads more, is estimated to run slower and takes
+// longer to compile than the same matrix in pieces.
+constexpr int64_t widest_linear = 4096;
+
+Dimensions dimensions_of(const Shape& shape, size_t padded_rank = rank) {
+  Dimensions dimensions(padded_rank - shape.size(), 1);
+  for (const int64_t size : fixed_dims(shape)) dimensions.push_back(static_cast<uint32_t>(size));
+  return dimensions;
+}
+
+uint32_t padded_axis(const Node& node, int64_t axis) {
+  return static_cast<uint32_t>(axis + rank - node.shape.size());
+}
+
+TensorInfo describe(const abi::Tensor& tensor) {
+  return {tensor.name, tensor.id, tensor.type, {tensor.dimensions, tensor.dimensions + tensor.rank}};
+}
+
+OptionList graph_options(uint32_t vtcm_mb) {
+  constexpr uint32_t optimisation = 1, precision = 2, vtcm = 3;
+  constexpr uint32_t finalise_level = 3, fp16 = 1;
+  OptionList options;
+  options.add(optimisation, {finalise_level, std::bit_cast<uint32_t>(3.0F)});
+  options.add(precision, {fp16});
+  options.add(vtcm, {vtcm_mb});
+  return options;
+}
+
+class Lowering {
+ public:
+  Lowering(GraphWriter& writer, const Graph& graph, const Weights& weights)
+      : writer_(writer), graph_(graph), weights_(weights), tensors_(graph.size()) {}
+
+  GraphInfo write(const std::string& name) {
+    info_.name = name;
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      const Node& node = graph_[id];
+      if (node.op == Op::input) {
+        add_input(id);
+      } else if (node.op != Op::weight && node.op != Op::constant) {
+        add_op(id);
+      }
+    }
+    // A node is itself the first output that names it. Any other output is a copy.
+    for (const Output& output : graph_.outputs()) {
+      const abi::Tensor& source = operand(output.node);
+      abi::Tensor tensor = source;
+      if (source.role != Role::output || source.name != output.name) {
+        tensor =
+            writer_.tensor(output.name, Role::output, Type::f16, dimensions_of(graph_[output.node].shape));
+        writer_.op(output.name, "Reshape", {}, {source}, tensor);
+      }
+      info_.outputs.push_back(describe(tensor));
+    }
+    return info_;
+  }
+
+ private:
+  struct Split {
+    Matrix matrix;
+    std::vector<abi::Tensor> pieces;
+  };
+
+  void add_input(NodeId id) {
+    const Node& node = graph_[id];
+    tensors_[id] = node.flag("indices")
+                       ? writer_.tensor(node.name, Role::input, Type::i32, dimensions_of(node.shape, 1))
+                       : writer_.tensor(node.name, Role::input, Type::f16, dimensions_of(node.shape));
+    info_.inputs.push_back(describe(*tensors_[id]));
+  }
+
+  // Stored values become tensors when they are first used, in the rank that their op wants.
+  const abi::Tensor& operand(NodeId id, size_t stored_rank = rank) {
+    const Node& node = graph_[id];
+    if (!tensors_[id])
+      tensors_[id] = writer_.halves(node.name, dimensions_of(node.shape, stored_rank), floats_of(id));
+    return *tensors_[id];
+  }
+
+  std::vector<float> floats_of(NodeId id) const {
+    return graph_[id].op == Op::constant ? graph_[id].data : weights_.floats(graph_[id].name);
+  }
+
+  void emit(NodeId id, const char* type, const std::vector<abi::Parameter>& parameters,
+            const std::vector<abi::Tensor>& inputs) {
+    const Node& node = graph_[id];
+    const auto output = std::ranges::find(graph_.outputs(), id, &Output::node);
+    const bool is_output = output != graph_.outputs().end();
+    tensors_[id] =
+        writer_.tensor(is_output ? output->name : node.name, is_output ? Role::output : Role::internal,
+                       Type::f16, dimensions_of(node.shape));
+    writer_.op(node.name, type, parameters, inputs, *tensors_[id]);
+  }
+
+  void emit(NodeId id, const char* type, const std::vector<abi::Parameter>& parameters = {}) {
+    std::vector<abi::Tensor> inputs;
+    for (const NodeId input : graph_[id].inputs) inputs.push_back(operand(input));
+    emit(id, type, parameters, inputs);
+  }
+
+  void add_op(NodeId id) {
+    const Node& node = graph_[id];
+    switch (node.op) {
+      case Op::linear: add_linear(id); break;
+      case Op::rms_norm: add_rms_norm(id); break;
+      case Op::slice: add_slice(id); break;
+      case Op::transpose: add_transpose(id); break;
+      case Op::add: emit(id, "ElementWiseAdd"); break;
+      case Op::subtract: emit(id, "ElementWiseSubtract"); break;
+      case Op::multiply: emit(id, "ElementWiseMultiply"); break;
+      case Op::sigmoid: emit(id, "Sigmoid"); break;
+      case Op::reshape: emit(id, "Reshape"); break;
+      case Op::softmax: emit(id, "Softmax", {GraphWriter::scalar("axis", Type::u32, rank - 1)}); break;
+      case Op::gather:
+        emit(id, "Gather", {GraphWriter::scalar("axis", Type::i32, padded_axis(node, 0))});
+        break;
+      case Op::concat:
+        emit(id, "Concat", {GraphWriter::scalar("axis", Type::u32, padded_axis(node, node.integer("axis")))});
+        break;
+      case Op::matmul:
+        emit(id, "MatMul",
+             {GraphWriter::scalar("transpose_in1", Type::boolean, node.flag("transpose_b") ? 1 : 0)});
+        break;
+      default:
+        throw Error(Code::unsupported,
+                    {.cause = cat("the NPU cannot run the ", name_of(node.op), " op ", node.name),
+                     .remedy = "run this model with --device cpu, and report it to us"});
+    }
+  }
+
+  void add_linear(NodeId id) {
+    const Node& node = graph_[id];
+    const std::vector<abi::Tensor>& pieces = matrix_pieces(node.inputs[1]);
+    const std::vector<float> bias = node.inputs.size() > 2 ? floats_of(node.inputs[2]) : std::vector<float>();
+    std::vector<abi::Tensor> results;
+    for (size_t piece = 0; piece < pieces.size(); ++piece) {
+      const std::string name = cat(node.name, ".piece", piece);
+      const uint32_t outputs = pieces[piece].dimensions[0];
+      std::vector<abi::Tensor> inputs = {operand(node.inputs[0]), pieces[piece]};
+      if (!bias.empty())
+        inputs.push_back(writer_.halves(name + ".bias", {outputs},
+                                        std::span(bias).subspan(piece * widest_linear, outputs)));
+      const std::vector<abi::Parameter> parameters = {GraphWriter::scalar("keep_dims", Type::boolean, 1)};
+      if (pieces.size() == 1) return emit(id, "FullyConnected", parameters, inputs);
+      results.push_back(
+          writer_.tensor(name, Role::internal, Type::f16, dimensions_of({node.shape[0], outputs})));
+      writer_.op(name, "FullyConnected", parameters, inputs, results.back());
+    }
+    emit(id, "Concat", {GraphWriter::scalar("axis", Type::u32, rank - 1)}, results);
+  }
+
+  const std::vector<abi::Tensor>& matrix_pieces(NodeId weight) {
+    if (const auto found = matrices_.find(weight); found != matrices_.end()) return found->second.pieces;
+    const std::string& name = graph_[weight].name;
+    Split& split = matrices_[weight] = {.matrix = weights_.matrix(name)};
+    const MatrixView whole = split.matrix.view();
+    for (int64_t first = 0; first < whole.rows; first += widest_linear)
+      split.pieces.push_back(writer_.matrix(
+          cat(name, ".", first), whole.some_rows(first, std::min(widest_linear, whole.rows - first))));
+    return split.pieces;
+  }
+
+  void add_rms_norm(NodeId id) {
+    const Node& node = graph_[id];
+    const Dimensions channels = dimensions_of(graph_[node.inputs[1]].shape, 1);
+    const abi::Tensor no_bias =
+        writer_.halves(node.name + ".no_bias", channels, std::vector<float>(channels[0]));
+    const auto epsilon = std::bit_cast<uint32_t>(static_cast<float>(node.number("epsilon")));
+    emit(id, "RmsNorm",
+         {GraphWriter::scalar("epsilon", Type::f32, epsilon),
+          writer_.array("axes", Type::u32, {1}, {rank - 1})},
+         {operand(node.inputs[0]), operand(node.inputs[1], 1), no_bias});
+  }
+
+  void add_slice(NodeId id) {
+    const Node& node = graph_[id];
+    const Dimensions sizes = dimensions_of(node.shape);
+    std::vector<uint32_t> ranges;
+    for (uint32_t axis = 0; axis < rank; ++axis) {
+      const auto start =
+          static_cast<uint32_t>(axis == padded_axis(node, node.integer("axis")) ? node.integer("start") : 0);
+      ranges.insert(ranges.end(), {start, start + sizes[axis], 1});
+    }
+    emit(id, "StridedSlice", {writer_.array("ranges", Type::i32, {rank, 3}, ranges)});
+  }
+
+  void add_transpose(NodeId id) {
+    const Node& node = graph_[id];
+    std::vector<uint32_t> order;
+    while (order.size() + node.shape.size() < rank) order.push_back(static_cast<uint32_t>(order.size()));
+    for (const int64_t axis : node.integers("order")) order.push_back(padded_axis(node, axis));
+    emit(id, "Transpose", {writer_.array("perm", Type::u32, {rank}, order)});
+  }
+
+  GraphWriter& writer_;
+  const Graph& graph_;
+  const Weights& weights_;
+  std::vector<std::optional<abi::Tensor>> tensors_;
+  std::map<NodeId, Split> matrices_;
+  GraphInfo info_;
+};
+
+}  // namespace
+
+LoweredGraph lower(const Context& context, const std::string& name, const Graph& graph,
+                   const Weights& weights, uint32_t vtcm_mb) {
+  GraphWriter writer(context, name, graph_options(vtcm_mb));
+  Lowering lowering(writer, graph, weights);  // It holds the matrices until the graph is finalised.
+  LoweredGraph lowered{.handle = writer.handle(), .info = lowering.write(name)};
+  lowered.cost = finalise(context.device(), lowered.handle, name);
+  return lowered;
+}
+
+}  // namespace sixfold::qnn

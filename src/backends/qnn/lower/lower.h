@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "backends/qnn/api/binary_info.h"
+#include "backends/qnn/lower/cost.h"
+#include "graph/graph.h"
+#include "quant/weights.h"
+
+namespace sixfold::qnn {
+
+struct LoweredGraph {
+  abi::Handle handle = nullptr;  // The context owns it.
+  GraphInfo info;
+  Cost cost;
+};
+
+// Builds and finalises a graph of primitives with fixed shapes, in fp16. Any other op is refused by name.
+LoweredGraph lower(const Context& context, const std::string& name, const Graph& graph,
+                   const Weights& weights, uint32_t vtcm_mb);
+
+}  // namespace sixfold::qnn

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+
+#include "backend/backend.h"
+
+namespace sixfold::qnn {
+
+// On this machine's NPU.
+std::unique_ptr<Stage> load(const StoredStage& stage, const LoadOptions& options);
+
+// On Qualcomm's x86 build of the same back end, as the chip that the stage was compiled for.
+std::unique_ptr<Stage> load_emulated(const StoredStage& stage, const LoadOptions& options);
+
+// Throws on a machine that has no emulator.
+void require_emulator();
+
+}  // namespace sixfold::qnn

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace sixfold::qnn {
+
+inline constexpr uint32_t oldest_arch = 73;  // The first with weight sharing.
+
+struct Soc {
+  std::string name;
+  uint32_t id = 0;
+  uint32_t arch = 0;  // 0 for a bare id that we have no name for: the compiler then tells us.
+  // The memory bandwidth that Qualcomm's cost model assumes; 0 if we know of no such model for the chip.
+  double modelled_gb_s = 0;
+};
+
+// By name, in any case, or by bare id. Refuses an unknown name, and a chip that we know to be too old.
+Soc find_soc(std::string_view name);
+void require_supported_arch(std::string_view name, uint32_t arch);
+
+std::span<const Soc> known_socs();
+
+// Whether this machine has a Hexagon NPU, going by its driver's device nodes.
+bool has_hexagon();
+
+}  // namespace sixfold::qnn

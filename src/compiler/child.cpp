@@ -1,0 +1,99 @@
+#include "compiler/child.h"
+
+#include <csignal>
+#include <cstring>
+
+#include "base/paths.h"
+#include "base/process.h"
+
+namespace sixfold {
+namespace {
+
+Path find_child_program() {
+  const Path own = own_folder();
+  for (const Path& folder : {own, own.parent_path() / "bin"})
+    if (fs::exists(folder / "sixfold-compiler")) return folder / "sixfold-compiler";
+  throw Error(Code::not_found,
+              {.cause = cat("the program sixfold-compiler is neither in ", own, " nor in ../bin from there"),
+               .remedy = "install it beside the Sixfold library, or run a bundle compiled elsewhere"});
+}
+
+[[noreturn]] void fail_crashed(const ProcessResult& process) {
+  if (process.signal == SIGINT)
+    throw Error(Code::cancelled,
+                {.cause = "compiling was cancelled", .remedy = "run the same command again to start over"});
+  const std::string& output = process.output_tail;
+  const bool out_of_memory = process.signal == SIGKILL || output.find("bad_alloc") != std::string::npos;
+  const std::string ending = process.signal != 0 ? cat("was ended by signal ", process.signal, " (",
+                                                       ::strsignal(process.signal), ")")
+                                                 : cat("stopped with exit code ", process.exit_code);
+  throw Error(
+      out_of_memory ? Code::out_of_memory : Code::device,
+      {.cause = cat("Qualcomm's compiler ", ending, ". Its last output: ",
+                    quote(output.substr(output.size() - std::min<size_t>(output.size(), 190)))),
+       .remedy =
+           out_of_memory
+               ? "it probably ran out of memory: close other programs, or lower --compile-memory or --ctx"
+               : "run it again with SIXFOLD_QNN_LOG=3, and report the output to us"});
+}
+
+// Passes on what the child says. Its progress is repeated while it is silent, so that the caller can cancel.
+class Listener {
+ public:
+  explicit Listener(const Observer& observer) : observer_(observer) {}
+
+  void read(std::string_view line) {
+    const size_t marker = line.find(child_marker);
+    if (marker == std::string_view::npos) {
+      if (!line.empty() && environment("SIXFOLD_QNN_LOG")) observer_.notice(line);
+      return;
+    }
+    const Json message =
+        Json::parse(line.substr(marker + child_marker.size()), "the compiler's output", Code::internal);
+    if (const Json* progress = message.find("progress")) {
+      activity_ = progress->as_string();
+      progress_ = {.done = static_cast<uint64_t>(message["done"].as_integer()),
+                   .total = static_cast<uint64_t>(message["total"].as_integer())};
+      tick();
+    }
+    if (const Json* notice = message.find("notice")) observer_.notice(notice->as_string());
+    if (const Json* value = message.find("result")) result = *value;
+    if (const Json* code = message.find("error"))
+      throw Error(static_cast<Code>(code->as_integer()),
+                  {message["cause"].as_string(), message["remedy"].as_string()});
+  }
+
+  void tick() {
+    progress_.activity = activity_;
+    observer_.progress(progress_);
+  }
+
+  std::optional<Json> result;
+
+ private:
+  const Observer& observer_;
+  std::string activity_ = "Starting Qualcomm's compiler";
+  Progress progress_;
+};
+
+}  // namespace
+
+Json run_child(const DecoderSource& source, const ChildJob& job, const Observer& observer) {
+  const Json settings = Json::object({{"version", SIXFOLD_VERSION},
+                                      {"task", static_cast<int>(job.task)},
+                                      {"quant", name_of(source.weights().format())},
+                                      {"context", source.context()},
+                                      {"soc", job.target.soc.name},
+                                      {"share_weights", job.target.share_weights},
+                                      {"compile_memory_bytes", job.target.compile_memory_bytes},
+                                      {"prompt_tokens", job.prompt_tokens}});
+  Listener listener(observer);
+  const ProcessResult process = run_process(
+      {find_child_program().string(), settings.dump(), source.checkpoint().folder().string(),
+       job.target.qnn_folder.string(), job.output.string()},
+      [&](std::string_view line) { listener.read(line); }, [&] { listener.tick(); });
+  if (!process.succeeded() || !listener.result) fail_crashed(process);
+  return std::move(*listener.result);
+}
+
+}  // namespace sixfold

@@ -1,0 +1,29 @@
+#pragma once
+
+// Qualcomm's compiler prints past its log callback and can crash, so it runs in the program sixfold-compiler:
+//
+//   sixfold-compiler JOB_JSON CHECKPOINT_FOLDER QNN_FOLDER OUTPUT_FOLDER
+//
+// Among whatever QNN prints, the child writes lines of the marker and a JSON object with one of the keys
+// `progress`, `notice`, `result` and `error`.
+
+#include <string_view>
+
+#include "compiler/source.h"
+
+namespace sixfold {
+
+inline constexpr std::string_view child_marker = "@sixfold ";
+
+struct ChildJob {
+  enum class Task : uint8_t { compile, compile_and_verify, estimate };
+  Task task = Task::compile;
+  qnn::Target target;
+  int64_t prompt_tokens = 0;  // For an estimate.
+  Path output;                // For compiling.
+};
+
+// Returns the child's result, and throws its error as our own.
+Json run_child(const DecoderSource& source, const ChildJob& job, const Observer& observer);
+
+}  // namespace sixfold

@@ -1,0 +1,87 @@
+// sixfold-compiler: see child.h.
+
+#include <sys/prctl.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+
+#include "backends/qnn/lower/compile.h"
+#include "backends/qnn/lower/estimate.h"
+#include "compiler/child.h"
+#include "compiler/graph_check.h"
+
+namespace sixfold {
+namespace {
+
+void send(const Json& message) {
+  std::fflush(nullptr);
+  std::fputs(cat("\n", child_marker, message.dump(), "\n").c_str(), stdout);
+  std::fflush(stdout);
+}
+
+Json compile(const DecoderSource& source, const qnn::Target& target, bool verify, const Path& output,
+             const Observer& observer) {
+  const qnn::Plan plan = qnn::plan_stage(source.stage(), target);
+  std::optional<GraphCheck> check;
+  qnn::InspectGraphs inspect;
+  if (verify) {
+    check.emplace(source, plan, observer);
+    inspect = [&](size_t shard, const std::vector<StaticVariant>& graphs) { check->run(shard, graphs); };
+  }
+  const CompiledStage stage = qnn::compile(source.stage(), target, plan, output, observer, inspect);
+  if (check) observer.notice(check->summary());
+  return Json::object(
+      {{"description", stage.description}, {"memory_bytes", stage.memory_bytes}, {"graphs", stage.graphs}});
+}
+
+Json run_job(std::span<char* const> arguments) {
+  const Json job = Json::parse(arguments[1], "the job");
+  if (job["version"].as_string() != SIXFOLD_VERSION)
+    throw Error(Code::unsupported,
+                {.cause = cat(arguments[0], " is version " SIXFOLD_VERSION ", and the library ",
+                              job["version"].as_string()),
+                 .remedy = "install both from the same release"});
+  const Observer observer{
+      .on_progress =
+          [](const Progress& progress) {
+            send(Json::object(
+                {{"progress", progress.activity}, {"done", progress.done}, {"total", progress.total}}));
+            return true;
+          },
+      .on_notice = [](std::string_view notice) { send(Json::object({{"notice", notice}})); }};
+  const DecoderSource source(arguments[2], parse_weight_format(job["quant"].as_string()).value(),
+                             job["context"].as_integer());
+  const qnn::Target target{
+      .soc = qnn::find_soc(job["soc"].as_string()),
+      .share_weights = job["share_weights"].as_bool(),
+      .compile_memory_bytes = static_cast<uint64_t>(job["compile_memory_bytes"].as_integer()),
+      .qnn_folder = arguments[3]};
+  const auto task = static_cast<ChildJob::Task>(job["task"].as_integer());
+  if (task == ChildJob::Task::estimate)
+    return qnn::estimate(source.stage(), target, job["prompt_tokens"].as_integer(), observer);
+  return compile(source, target, task == ChildJob::Task::compile_and_verify, arguments[4], observer);
+}
+
+}  // namespace
+}  // namespace sixfold
+
+int main(int argc, char** argv) {
+  using sixfold::Json;
+  if (argc != 5) {
+    std::fputs("This program is part of Sixfold. Use 'sixfold compile' or 'sixfold estimate'.\n", stderr);
+    return 2;
+  }
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // Minutes of work are of no use once the caller is gone.
+  std::signal(SIGXFSZ, SIG_IGN);       // A write past a size limit then fails as a full disk does.
+  int status = 0;
+  try {
+    sixfold::send(Json::object({{"result", sixfold::run_job({argv, argv + argc})}}));
+  } catch (...) {
+    const sixfold::Error error = sixfold::current_error();
+    sixfold::send(Json::object(
+        {{"error", static_cast<int>(error.code())}, {"cause", error.cause()}, {"remedy", error.remedy()}}));
+    status = 1;
+  }
+  return status;
+}

@@ -1,0 +1,105 @@
+#include "compiler/graph_check.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "backends/reference/reference.h"
+
+namespace sixfold {
+namespace {
+
+constexpr int64_t lead_rows = 3;  // Enough to fill a convolution's window.
+
+double relative_error(std::span<const float> actual, std::span<const float> expected) {
+  double distance = 0, length = 1e-12;
+  for (size_t i = 0; i < actual.size(); ++i) {
+    distance += std::pow(static_cast<double>(actual[i]) - expected[i], 2);
+    length += std::pow(static_cast<double>(expected[i]), 2);
+  }
+  return std::isfinite(distance) ? std::sqrt(distance / length) : INFINITY;
+}
+
+}  // namespace
+
+GraphCheck::GraphCheck(const DecoderSource& source, const qnn::Plan& plan, const Observer& observer)
+    : source_(source), plan_(plan), observer_(observer) {
+  const int64_t widest = std::ranges::max(plan.shapes, {}, &StaticShape::rows).rows,
+                hidden = source.model().hidden;
+  const std::vector<Token> tokens = source.probe_tokens(lead_rows + widest + 1);
+  token_count_ = std::ssize(tokens);
+  const Matrix table = source.weights().matrix(source.model().embeddings);
+  expected_.resize(token_count_ * hidden);
+  for (int64_t row = 0; row < token_count_; ++row)
+    table.view().dequantise_row(tokens[row], std::span(expected_).subspan(row * hidden, hidden));
+}
+
+void GraphCheck::run_reference(size_t shard) {
+  interface_ = StaticInterface::of(plan_.shards[shard]);
+  inputs_ = std::exchange(expected_, std::vector<float>(token_count_ * interface_.outputs[0].width));
+  const auto stage =
+      reference::interpret({"", plan_.shards[shard], source_.weights(), token_count_}, /*threads=*/0);
+  const auto session = stage->new_session();
+  stage->step(std::array{Span{session.get(), token_count_, Wanted::all}},
+              std::array{std::span<const float>(inputs_)}, std::array{std::span<float>(expected_)});
+}
+
+void GraphCheck::run(size_t shard, const std::vector<StaticVariant>& graphs) {
+  if (shard == next_shard_) run_reference(next_shard_++);
+  for (const StaticVariant& graph : graphs) {
+    observer_.progress(
+        {"Verifying NPU graphs on the emulator", checked_, plan_.shapes.size() * plan_.shards.size()});
+    // The calls around it go to the first graph that takes a few rows.
+    const auto helper = std::ranges::find_if(
+        graphs, [](const StaticVariant& other) { return other.shape.rows >= lead_rows; });
+    check_graph(shard, graph, graph.shape.all_wanted ? graph : *helper);
+    ++checked_;
+  }
+}
+
+void GraphCheck::check_graph(size_t shard, const StaticVariant& graph, const StaticVariant& helper) {
+  const StaticShape& shape = graph.shape;
+  const auto stage = make_static_stage(interface_, {graph, helper}, token_count_);
+  const auto session = stage->new_session();
+  const auto room = [&](int64_t rows) { return std::min(rows, token_count_ - session->position()); };
+  double error = 0;
+  const auto call = [&](int64_t rows, Wanted wanted) {
+    if (room(rows) > 0) error = std::max(error, run_rows(*stage, *session, room(rows), wanted));
+  };
+  if (shape.past > 0) call(std::min(lead_rows, shape.rows), Wanted::all);
+  call(shape.rows, shape.all_wanted ? Wanted::all : Wanted::last);
+  if (!shape.all_wanted) call(1, Wanted::all);
+  worst_error_ = std::max(worst_error_, error);
+  if (error <= tolerance) return;
+  const size_t index = std::ranges::find(plan_.shapes, shape) - plan_.shapes.begin();
+  throw Error(
+      Code::numeric,
+      {.cause = cat("on the emulator, the graph ", plan_.graph_name(source_.stage().name, index, shard),
+                    " differs from the reference by ", error, " of a row's length, and the limit is ",
+                    tolerance, "; no bundle was written"),
+       .remedy = "the model may overflow fp16: run it with --device cpu, and report it to us"});
+}
+
+double GraphCheck::run_rows(Stage& stage, Session& session, int64_t rows, Wanted wanted) const {
+  const int64_t in_width = interface_.inputs[0].width, width = interface_.outputs[0].width;
+  const Span span{&session, rows, wanted};
+  const int64_t count = interface_.outputs[0].wanted_only ? span.wanted_rows() : rows;
+  std::vector<float> actual(count * width);
+  stage.step({&span, 1},
+             std::array{std::span(inputs_).subspan(session.position() * in_width, rows * in_width)},
+             std::array{std::span<float>(actual)});
+  session.commit(rows);
+  double worst = 0;
+  for (int64_t row = 0; row < count; ++row)
+    worst = std::max(worst, relative_error(std::span(actual).subspan(row * width, width),
+                                           std::span(expected_).subspan(
+                                               (session.position() - count + row) * width, width)));
+  return worst;
+}
+
+std::string GraphCheck::summary() const {
+  return cat("Checked ", checked_, " graphs on the emulator: the worst row differs from the reference by ",
+             worst_error_, " of its length (limit ", tolerance, ").");
+}
+
+}  // namespace sixfold

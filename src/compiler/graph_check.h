@@ -1,0 +1,42 @@
+#pragma once
+
+#include <vector>
+
+#include "backend/static_stage.h"
+#include "compiler/source.h"
+
+namespace sixfold {
+
+// What `compile --verify` does: runs each compiled graph, full of rows and between two calls that write and
+// read its state, and compares every result with the reference back end on the same rounded weights.
+class GraphCheck {
+ public:
+  // A row's distance from the reference's, as a share of that row's length. fp16 leaves about 0.01 after
+  // thirty layers, and a wrong graph nearly 1.
+  static constexpr double tolerance = 0.05;
+
+  // All three must outlive it.
+  GraphCheck(const DecoderSource& source, const qnn::Plan& plan, const Observer& observer);
+
+  // Takes graphs of one shard, and the shards in order. Throws Code::numeric for a graph that is wrong.
+  void run(size_t shard, const std::vector<StaticVariant>& graphs);
+  std::string summary() const;
+
+ private:
+  void run_reference(size_t shard);
+  void check_graph(size_t shard, const StaticVariant& graph, const StaticVariant& helper);
+  double run_rows(Stage& stage, Session& session, int64_t rows, Wanted wanted) const;
+
+  const DecoderSource& source_;
+  const qnn::Plan& plan_;
+  const Observer& observer_;
+  int64_t token_count_ = 0;
+  size_t next_shard_ = 0;
+  StaticInterface interface_;    // The current shard's,
+  std::vector<float> inputs_;    // with its input for every token
+  std::vector<float> expected_;  // and the reference's output.
+  uint64_t checked_ = 0;
+  double worst_error_ = 0;
+};
+
+}  // namespace sixfold

@@ -1,0 +1,68 @@
+#include "compiler/source.h"
+
+#include <random>
+
+#include "backends/qnn/api/install.h"
+#include "backends/qnn/run/load.h"
+#include "backends/reference/reference.h"
+
+namespace sixfold {
+namespace {
+
+constexpr std::string_view emulated_soc = "sm8850";
+
+int64_t choose_context(int64_t asked, int64_t limit) {
+  if (asked > limit)
+    throw Error(Code::unsupported,
+                {.cause = cat("a context of ", asked, " tokens is past this model's limit of ", limit,
+                              " (max_position_embeddings)"),
+                 .remedy = cat("choose --ctx ", limit, " or less")});
+  return asked > 0 ? asked : std::min(default_context, limit);
+}
+
+}  // namespace
+
+WeightFormat weight_format(const CompileOptions& options) {
+  if (options.device == Device::reference) return options.quant.value_or(WeightFormat::f32);
+  if (options.quant == WeightFormat::f32)
+    throw Error(Code::invalid_argument,
+                {.cause = cat("f32 weights run only on reference, not on ", name_of(options.device)),
+                 .remedy = "choose --quant f16 or w8"});
+  return options.quant.value_or(WeightFormat::w8);
+}
+
+qnn::Target qnn_target(const CompileOptions& options) {
+  const bool emulated = options.device == Device::emulator;
+  if (emulated) qnn::require_emulator();
+  if (!emulated && options.soc.empty())
+    throw Error(
+        Code::device,
+        {.cause = qnn::has_hexagon() ? "the NPU's graphs are compiled for one chip, and none was named"
+                                     : "this machine has no Hexagon NPU",
+         .remedy = "name the chip with --target (such as sm8850), or choose --device cpu or emulator"});
+  return {.soc = qnn::find_soc(options.soc.empty() ? emulated_soc : options.soc),
+          .share_weights = options.share_weights && !emulated,
+          .compile_memory_bytes = static_cast<uint64_t>(options.memory_mb) * 1'000'000,
+          .qnn_folder = qnn::find_library_folder(options.load.qnn_folder)};
+}
+
+DecoderSource::DecoderSource(const Path& folder, WeightFormat format, int64_t context)
+    : checkpoint_(folder),
+      model_(describe_decoder(checkpoint_.config(), checkpoint_)),
+      weights_(checkpoint_, format),
+      context_(choose_context(context, model_.context_limit)) {}
+
+std::unique_ptr<Decoder> DecoderSource::reference_decoder(int threads) const {
+  const auto table = std::make_shared<const Matrix>(weights_.matrix(model_.embeddings));
+  return std::make_unique<Decoder>(Device::reference, reference::interpret(stage(), threads), table->view(),
+                                   table);
+}
+
+std::vector<Token> DecoderSource::probe_tokens(int64_t count) const {
+  std::mt19937 random(6);
+  std::vector<Token> tokens(std::min(count, context_));
+  for (Token& token : tokens) token = static_cast<Token>(random() % model_.vocabulary);
+  return tokens;
+}
+
+}  // namespace sixfold

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+
+#include "backends/qnn/lower/plan.h"
+#include "checkpoint/checkpoint.h"
+#include "compiler/compile.h"
+#include "models/registry.h"
+#include "runtime/decoder.h"
+
+namespace sixfold {
+
+// The options' defaults. Both throw for a choice that cannot work.
+WeightFormat weight_format(const CompileOptions& options);
+qnn::Target qnn_target(const CompileOptions& options);
+
+// A checkpoint, opened and described as a graph, with the weight format and context that it will be compiled
+// for.
+class DecoderSource {
+ public:
+  // A context of 0 takes the default.
+  DecoderSource(const Path& folder, WeightFormat format, int64_t context);
+  DecoderSource(const DecoderSource&) = delete;
+  DecoderSource& operator=(const DecoderSource&) = delete;
+
+  const Checkpoint& checkpoint() const { return checkpoint_; }
+  const DecoderModel& model() const { return model_; }
+  const Weights& weights() const { return weights_; }
+  int64_t context() const { return context_; }
+  StageSource stage() const { return {"decoder", model_.graph, weights_, context_}; }
+
+  // On the reference back end, straight from the checkpoint. It must not outlive this.
+  std::unique_ptr<Decoder> reference_decoder(int threads) const;
+
+  // Arbitrary tokens from all over the vocabulary, the same on every run.
+  std::vector<Token> probe_tokens(int64_t count) const;
+
+ private:
+  Checkpoint checkpoint_;
+  DecoderModel model_;
+  Weights weights_;
+  int64_t context_;
+};
+
+}  // namespace sixfold

@@ -1,0 +1,120 @@
+#include "compiler/verify.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/source.h"
+
+namespace sixfold {
+namespace {
+
+constexpr int64_t window_tokens = 512;
+
+double log_sum_exp(std::span<const float> logits) {
+  const float largest = std::ranges::max(logits);
+  double total = 0;
+  for (const float logit : logits) total += std::exp(logit - largest);
+  return largest + std::log(total);
+}
+
+struct RowScore {
+  double kl = 0;  // From the expected distribution to the actual one, in nats.
+  bool same_top = false;
+  double cosine = 0;
+};
+
+RowScore score_row(std::span<const float> expected, std::span<const float> actual) {
+  const double expected_total = log_sum_exp(expected), actual_total = log_sum_exp(actual);
+  double kl = 0, product = 0, expected_square = 0, actual_square = 0;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    const double e = expected[i], a = actual[i], log_share = e - expected_total;
+    kl += std::exp(static_cast<float>(log_share)) * (log_share - (a - actual_total));
+    product += e * a;
+    expected_square += e * e;
+    actual_square += a * a;
+  }
+  const double lengths = std::sqrt(expected_square * actual_square);
+  return {.kl = std::max(kl, 0.0),
+          .same_top = std::ranges::max_element(expected) - expected.begin() ==
+                      std::ranges::max_element(actual) - actual.begin(),
+          .cosine = lengths > 0 ? product / lengths : static_cast<double>(expected_square == actual_square)};
+}
+
+struct Totals {
+  double rows = 0;
+  double kl = 0;
+  double same_top = 0;
+  double min_cosine = 1;
+
+  void add(const RowScore& row) {
+    rows += 1;
+    kl += row.kl;
+    same_top += row.same_top ? 1 : 0;
+    min_cosine = std::min(min_cosine, row.cosine);
+  }
+};
+
+// NumPy's format, version 1.0: a magic string, the header's length, and a header padded to a multiple of 64
+// bytes.
+std::string npy_header(int64_t rows, int64_t columns) {
+  constexpr size_t size = 128, prefix = 10;
+  std::string header =
+      cat(std::string_view("\x93NUMPY\x01\x00", 8), static_cast<char>(size - prefix), '\0',
+          "{'descr': '<f4', 'fortran_order': False, 'shape': (", rows, ", ", columns, "), }");
+  header.resize(size - 1, ' ');
+  return header + "\n";
+}
+
+}  // namespace
+
+Json verify_decoder(Decoder& decoder, const Path& checkpoint_folder, std::span<const Token> tokens,
+                    const VerifyOptions& options, const Observer& observer) {
+  if (tokens.empty())
+    throw Error(Code::bad_input, {.cause = "the text has no tokens to compare",
+                                  .remedy = "give --text a file that holds some text"});
+  const DecoderSource source(checkpoint_folder, options.reference_format, /*context=*/0);
+  const int64_t vocabulary = decoder.vocabulary(), total = std::ssize(tokens);
+  if (source.model().vocabulary != vocabulary)
+    throw Error(Code::invalid_argument,
+                {.cause = cat("the bundle has ", vocabulary, " logits and the checkpoint ",
+                              source.model().vocabulary),
+                 .remedy = "compare a bundle with the checkpoint that it was compiled from"});
+  const auto reference = source.reference_decoder(options.threads);
+  std::optional<AtomicFile> saved;
+  if (!options.logits_file.empty())
+    saved.emplace(options.logits_file).writer().write(npy_header(total, vocabulary));
+
+  const int64_t window = std::min({window_tokens, decoder.context(), reference->context()});
+  Totals all, second_halves;
+  std::vector<float> expected;
+  for (int64_t start = 0; start < total; start += window) {
+    const auto part = tokens.subspan(start, std::min(window, total - start));
+    const auto report = [&](int64_t done) {
+      observer.progress({"Comparing with the reference", static_cast<uint64_t>(start + done), tokens.size()});
+      return true;
+    };
+    report(0);
+    expected.clear();
+    reference->run(*reference->new_session(), part, Wanted::all,
+                   [&](int64_t /*index*/, std::span<float> logits) {
+                     expected.insert(expected.end(), logits.begin(), logits.end());
+                   });
+    const auto compare = [&](int64_t index, std::span<float> logits) {
+      const RowScore score = score_row(std::span(expected).subspan(index * vocabulary, vocabulary), logits);
+      all.add(score);
+      if (index >= std::ssize(part) / 2) second_halves.add(score);
+      if (saved) saved->writer().write(std::as_bytes(logits));
+    };
+    decoder.run(*decoder.new_session(), part, Wanted::all, compare, report);
+  }
+  if (saved) saved->publish();
+  return Json::object({{"device", name_of(decoder.device())},
+                       {"tokens", total},
+                       {"kl", second_halves.kl / second_halves.rows},
+                       {"top1", second_halves.same_top / second_halves.rows},
+                       {"min_cosine", all.min_cosine},
+                       {"kl_all_rows", all.kl / all.rows},
+                       {"top1_all_rows", all.same_top / all.rows}});
+}
+
+}  // namespace sixfold
