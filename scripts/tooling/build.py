@@ -102,10 +102,7 @@ def build(preset: str, targets: list[str], required: dict[str, str]) -> dict[str
     return settings
 
 
-def program_environment() -> dict[str, str]:
-    """What the built program needs to run `setup` on a machine whose Python has no pip."""
-    try:
-        pip = fetch.spare_pip()
-    except SetupError:
-        pip = None  # Only `setup` needs it, and that says so itself.
+def program_environment(for_setup: bool) -> dict[str, str]:
+    """Lets the built program fetch Qualcomm's libraries on a machine whose Python has no pip."""
+    pip = fetch.spare_pip(may_fetch=for_setup)
     return {**os.environ, "SIXFOLD_PIP": str(pip)} if pip else dict(os.environ)

@@ -21,10 +21,14 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sixfold-build"
 
 
+def place_of(name: str, key: object) -> Path:
+    return cache_folder() / f"{name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:12]}" / "files"
+
+
 def cached(name: str, key: object, fill: Callable[[Path], None]) -> Path:
     """A folder that `fill` makes once for each key. It appears whole or not at all."""
-    holder = cache_folder() / f"{name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:12]}"
-    folder, partial = holder / "files", holder / "partial"
+    folder = place_of(name, key)
+    holder, partial = folder.parent, folder.with_name("partial")
     if folder.is_dir():
         return folder
     with locked(holder, f"Waiting for another process that is fetching {name}"):
@@ -52,13 +56,15 @@ def fill_with_pip(folder: Path) -> None:
     shutil.rmtree(scratch)
 
 
-def spare_pip() -> Path | None:
-    """A pip to give to Python as a script, or None if Python has its own."""
+def spare_pip(may_fetch: bool = True) -> Path | None:
+    """A pip to give to Python as a script. None if Python has its own, or if one would have to be fetched."""
     if importlib.util.find_spec("pip"):
         return None
     if (ensurepip := importlib.util.find_spec("ensurepip")) and ensurepip.origin:
         for wheel in Path(ensurepip.origin).parent.glob("_bundled/pip-*.whl"):
             return wheel / "pip"
+    if not may_fetch and not place_of("pip", sys.version_info[:2]).is_dir():
+        return None
     return cached("pip", sys.version_info[:2], fill_with_pip) / "pip.whl/pip"
 
 
