@@ -8,9 +8,4 @@ set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(sixfold PRIVATE LINKER:--version-script=${exports} LINKER:--gc-sections)
 set_target_properties(sixfold PROPERTIES SOVERSION 1 LINK_DEPENDS ${exports})
 
-if(TARGET sixfold-compiler)
-  add_dependencies(sixfold sixfold-compiler)
-endif()
-
-# Until the compiler defines estimate_decoder and verify_decoder.
-target_link_options(sixfold INTERFACE LINKER:--allow-shlib-undefined)
+add_dependencies(sixfold sixfold-compiler)
