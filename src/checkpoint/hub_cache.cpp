@@ -106,9 +106,10 @@ std::optional<uint64_t> remove_cached_model(std::string_view id, const Observer&
   if (!model || model->id != id) return std::nullopt;
   const HubRepository repository(id);
   if (!fs::is_directory(repository.folder())) return std::nullopt;
-  std::vector<FileLock> locks;
   std::vector<Path> lock_files = children(repository.locks_folder());
   std::ranges::sort(lock_files);  // Two removals must take them in one order.
+  std::vector<FileLock> locks;
+  locks.reserve(lock_files.size());
   for (const Path& file : lock_files)
     locks.push_back(FileLock::acquire(file, observer, "Waiting for a download"));
   if (!fs::is_directory(repository.folder())) return std::nullopt;

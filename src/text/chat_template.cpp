@@ -103,6 +103,7 @@ const std::string& ChatTemplate::source_for(const Chat& chat) const {
   if (!chat.tools.empty() && sources_.contains("tool_use")) return sources_.at("tool_use");
   if (sources_.contains("default")) return sources_.at("default");
   std::vector<std::string> names;
+  names.reserve(sources_.size());
   for (const auto& [name, source] : sources_) names.push_back(quote(name));
   throw Error(Code::unsupported, {.cause = cat(origin_, " has no default chat template, only ", join(names)),
                                   .remedy = "save the one you want in a file, and give it with --template"});

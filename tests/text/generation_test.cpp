@@ -225,8 +225,8 @@ TEST_P(Generating, ThreadsShareAModel) {
   const auto run = [&](uint32_t seed) {
     return TextSession(model).complete(random_tokens(30, seed), {.max_tokens = 60}).tokens;
   };
-  std::vector<std::future<std::vector<Token>>> answers;
-  for (uint32_t seed = 0; seed < 4; ++seed) answers.push_back(std::async(std::launch::async, run, seed));
+  std::vector<std::future<std::vector<Token>>> answers(4);
+  for (uint32_t seed = 0; seed < 4; ++seed) answers[seed] = std::async(std::launch::async, run, seed);
   for (uint32_t seed = 0; seed < 4; ++seed) EXPECT_EQ(answers[seed].get(), run(seed));
 }
 

@@ -63,7 +63,7 @@ TEST(Tokenizer, EstimatesOnlyTextsThatAreFarTooLong) {
   EXPECT_EQ(tokenizer.estimate_if_far_over(100, std::string(1000, 'a')), std::nullopt);
   EXPECT_EQ(tokenizer.estimate_if_far_over(300'000, std::string(300'000, 'a')), std::nullopt);
   // Its end would be refused if it were read.
-  EXPECT_EQ(tokenizer.estimate_if_far_over(100, std::string(9'999'999, 'a') + "\xFF"), 10'000'000);
+  EXPECT_EQ(tokenizer.estimate_if_far_over(100, std::string(4'999'999, 'a') + "\xFF"), 5'000'000);
 }
 
 TEST(TextStream, GivesWholeCharactersEvenFromNoise) {

@@ -36,7 +36,8 @@ MESSAGES = [
 SCHEMA = {"z": 1, "a": [1.0, 2.5e-7, 1e16, -3, True, None], "empty": [{}, []], "é": "<\n\x7f\x01🙂>"}
 TOOLS = [{"type": "function", "function": {"name": "find", "parameters": SCHEMA}}]
 TEMPLATES = {
-    "white space": "  {% for m in messages %}\n    {% if m.role %}\n {{ m.content }}\n  {%+ endif %}\n{% endfor %}\n.\n",
+    "white space": "  {% for m in messages %}\n    {% if m.role %}\n {{ m.content }}\n  {%+ endif %}\n"
+    "{% endfor %}\n.\n",
     "line ends": "{% for m in messages %}\r\n{{ m.role }}\r\n{% endfor %}\r\n",
     "variables": "{{ bos_token }}{{ eos_token }}{{ pad_token }}{{ add_generation_prompt }}{{ documents }}"
     "{{ enable_thinking }}{{ tools is none }}{{ tools is iterable }}{{ nothing is defined }}",
