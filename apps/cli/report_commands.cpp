@@ -43,7 +43,6 @@ std::string describe_bundle(const Json& r) {
   rows.push_back({"Weights", plain(r.at("quant")) + ", " + format_bytes(r.at("weight_bytes"))});
   rows.push_back({"Memory when loaded", format_bytes(r.at("memory_bytes"))});
   rows.push_back({"Size on disk", format_bytes(r.at("disk_bytes"))});
-  if (r.contains("verification")) rows.push_back({"Verification", list_members(r["verification"])});
   Table graphs;
   for (const Json& graph : r.at("graphs"))
     graphs.push_back({"", plain(graph.at("name")), list_members(graph)});

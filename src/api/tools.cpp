@@ -38,7 +38,7 @@ Json summarise(const Bundle& bundle) {
   for (const char* key : {"format_version", "sixfold_version", "task", "model", "backend", "target", "quant",
                           "context", "weight_bytes", "memory_bytes", "graphs", "host"})
     report.set(key, manifest[key].value());
-  for (const char* key : {"arch", "qairt_version", "verification"})
+  for (const char* key : {"arch", "qairt_version"})
     if (manifest[key].present()) report.set(key, manifest[key].value());
   report.set("disk_bytes", folder_bytes(bundle.folder()));
   return report;

@@ -62,12 +62,24 @@ FileLock lock_slot(const Path& slot, const Observer& observer) {
                            "Waiting for another process that is compiling this model");
 }
 
-// A string of a slot's source.json; empty if that is lost.
-std::string slot_field(const Path& slot, std::string_view key) {
+// Empty if the record is lost.
+std::string source_of(const Path& slot) {
   try {
-    return JsonField::read(slot / source_file, Code::bad_bundle, "")[key].string();
+    return JsonField::read(slot / source_file, Code::bad_bundle, "")["source"].string();
   } catch (const Error&) {
     return {};
+  }
+}
+
+std::string summarise_options(const Path& folder) {
+  try {
+    const JsonField manifest = Bundle(folder).manifest();
+    const std::string device = manifest["backend"].string();
+    const std::string target = manifest["target"].string();
+    return cat(device, target == device ? "" : " for " + target, ", ", manifest["quant"].string(),
+               ", context ", manifest["context"].integer());
+  } catch (const Error&) {
+    return "unusable";
   }
 }
 
@@ -134,8 +146,8 @@ std::vector<CachedBundle> list_cached_bundles() {
   for (const Path& slot : children_of(slots_folder()))
     for (const Path& folder : children_of(slot))
       if (is_bundle(folder))
-        bundles.push_back({.source = slot_field(slot, "source"),
-                           .options = slot_field(slot, "options"),
+        bundles.push_back({.source = source_of(slot),
+                           .options = summarise_options(folder),
                            .folder = fs::absolute(folder),
                            .bytes = folder_bytes(folder)});
   std::ranges::stable_sort(bundles, {}, &CachedBundle::source);
@@ -147,7 +159,7 @@ Removed remove_cached_bundles(std::string_view model, const Observer& observer) 
   const std::optional<HubModel> hub = as_hub_model(model);
   Removed removed;
   for (const Path& slot : children_of(slots_folder())) {
-    const std::string source = slot_field(slot, "source");
+    const std::string source = source_of(slot);
     const bool same_id = hub && (source == model || source.starts_with(cat(model, "@")));
     const bool is_this_bundle = is_bundle(path) && Path(path).parent_path() == absolute_name(slot);
     if (!same_id && !is_this_bundle && source != path) continue;

@@ -26,7 +26,7 @@ PreparedBundle prepare_bundle(std::string_view model, const CompileOptions& opti
 
 struct CachedBundle {
   std::string source;   // The Hugging Face id, or the checkpoint's absolute path.
-  std::string options;  // From describe_options().
+  std::string options;  // For people: "emulator for sm8850, w8, context 4096".
   Path folder;
   uint64_t bytes = 0;
 };

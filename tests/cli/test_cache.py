@@ -51,6 +51,7 @@ def test_a_checkpoint_is_compiled_once_for_each_set_of_options(sixfold, tiny):
     assert run(sixfold, tiny(), "--quant", "f16")[1]
     assert not run(sixfold, tiny())[1]
     assert [bundle["model"] for bundle in bundles(sixfold)] == [str(tiny())] * 2
+    assert {bundle["options"] for bundle in bundles(sixfold)} == {"cpu, w8, context 1024", "cpu, f16, context 1024"}
 
 
 @pytest.mark.parametrize("name", ["llama", "llama-options"])
