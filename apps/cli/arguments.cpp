@@ -80,6 +80,7 @@ void add_model_options(CLI::App& app, sixfold::ModelOptions& o) {
   add_text(app, "--act", o.activations, "NAME", "Activations: f16");
   add_count(app, "--ctx", o.context, 1, "Context in tokens (default 4096, or the model's limit if lower)");
   add_count(app, "--threads", o.threads, 1, "CPU threads (default: one on each core)");
+  add_count(app, "--compile-memory", o.compile_memory_mb, 1, "MB for Qualcomm's compiler to stay within");
   add_text(app, "--qnn-dir", o.qnn_dir, "DIR", "Qualcomm's libraries (default: SIXFOLD_QNN_DIR, or setup's)");
 }
 

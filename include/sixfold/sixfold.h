@@ -99,6 +99,7 @@ typedef struct sixfold_model_options {
   const char* template_file; /* Replaces the model's chat template. */
   int64_t context;           /* In tokens. By default 4096, or the model's or bundle's limit if lower. */
   int64_t threads;           /* By default one on each core. */
+  int64_t compile_memory_mb; /* What Qualcomm's compiler should stay within. More gives fewer shards. */
 } sixfold_model_options;
 
 /* Loaded on its device, and never changed: any threads may share one. */

@@ -46,6 +46,7 @@ struct ModelOptions {
   std::string device, target, quant, activations, qnn_dir, template_file;
   int64_t context = 0;
   int64_t threads = 0;
+  int64_t compile_memory_mb = 0;
 };
 
 struct GenerateOptions {
@@ -179,7 +180,8 @@ inline sixfold_model_options to_c(const ModelOptions& o) {
           o.qnn_dir.c_str(),
           o.template_file.c_str(),
           o.context,
-          o.threads};
+          o.threads,
+          o.compile_memory_mb};
 }
 
 inline std::string json_string(std::string_view text) {

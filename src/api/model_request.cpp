@@ -6,6 +6,7 @@ namespace sixfold::api {
 namespace {
 
 constexpr int64_t context_limit = int64_t{1} << 24;
+constexpr int64_t memory_limit_mb = 10'000'000;
 constexpr int64_t thread_limit = 1024;
 
 [[noreturn]] void fail_option(std::string cause, std::string remedy) {
@@ -61,6 +62,7 @@ ModelRequest::ModelRequest(const sixfold_model_options* options) {
   quant = parse_quant(to_lower(or_empty(given.quant)));
   check_activations(to_lower(or_empty(given.activations)));
   context = in_range(given.context, context_limit, "--ctx");
+  compile_memory_mb = in_range(given.compile_memory_mb, memory_limit_mb, "--compile-memory");
   load = {.threads = static_cast<int>(in_range(given.threads, thread_limit, "--threads")),
           .qnn_folder = or_empty(given.qnn_dir)};
   template_file = or_empty(given.template_file);
@@ -81,7 +83,12 @@ CompileOptions ModelRequest::compile_options() const {
   const Device chosen = device ? *device : soc.empty() ? default_device() : Device::npu;
   if (quant == WeightFormat::f32 && chosen != Device::reference)
     fail_option("--quant f32 is only for --device reference", "choose --quant w8 or f16");
-  return {.device = chosen, .soc = soc, .quant = quant, .context = context, .load = load};
+  return {.device = chosen,
+          .soc = soc,
+          .quant = quant,
+          .context = context,
+          .memory_mb = compile_memory_mb,
+          .load = load};
 }
 
 PreparedBundle ModelRequest::prepare(std::string_view model, const Observer& observer) const {

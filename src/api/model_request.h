@@ -24,6 +24,7 @@ struct ModelRequest {
   std::string soc;
   std::optional<WeightFormat> quant;
   int64_t context = 0;
+  int64_t compile_memory_mb = 0;
   LoadOptions load;
   Path template_file;
 };

@@ -63,6 +63,11 @@ def test_a_soc_as_the_target_means_the_npu(sixfold, tiny):
     assert "81" in str(report["arch"]) and report["qairt_version"] in plain
 
 
+def test_less_memory_for_the_compiler_gives_more_graphs(sixfold, tiny):
+    arguments = ["compile", tiny(), "--target", "sm8850", "--ctx", 64, "-o", "out"]
+    assert len(sixfold.json(*arguments, "--compile-memory", 1)["graphs"]) > len(sixfold.json(*arguments)["graphs"])
+
+
 def test_nothing_falls_back_from_an_npu_that_is_not_there(sixfold, tiny):
     for option in (["--device", "npu"], ["--target", "sm8850"]):
         assert "no Hexagon NPU" in sixfold.fails("run", tiny(), "hi", *option)
