@@ -127,7 +127,7 @@ void ThreadPool::drain(int thread) {
     for (; const std::optional<int64_t> index = share.take(/*from_front=*/step == 0); ++done)
       call_(task_, *index, thread);
   }
-  if (done > 0 && (unfinished_ -= done) == 0) finished_.notify();
+  if (done > 0 && unfinished_.fetch_sub(done) == done) finished_.notify();
 }
 
 }  // namespace sixfold

@@ -11,9 +11,6 @@
 
 #define AVX2 gnu::target("avx2,fma,f16c")
 
-// Vectors are kept in plain arrays, because std::array would drop their alignment attributes.
-// NOLINTBEGIN(*-avoid-c-arrays, portability-simd-intrinsics)
-
 namespace sixfold::cpu {
 namespace {
 
@@ -261,8 +258,6 @@ std::optional<Kernels> avx2_kernels() {
 }
 
 }  // namespace sixfold::cpu
-
-// NOLINTEND(*-avoid-c-arrays, portability-simd-intrinsics)
 
 #else
 
