@@ -1,8 +1,7 @@
 #include "backend/static_session.h"
 
 #include <algorithm>
-
-#include "backend/call_plan.h"
+#include <tuple>
 
 namespace sixfold {
 namespace {
@@ -90,11 +89,21 @@ void StaticSession::move_to_bucket(int64_t slots) {
     addresses_.insert(addresses_.end(), {window.rows.data(), window.new_rows.data()});
 }
 
+// Where another call as wide as the latest would run, so that a long prompt moves the cache seldom.
+int64_t StaticSession::next_bucket(int64_t filled) const {
+  const auto rank = [&](const StaticShape& shape) {
+    return std::tuple(shape.past < filled, shape.rows != latest_shape_.rows, shape.past);
+  };
+  const int64_t slots = std::ranges::min(shapes_, {}, rank).past;
+  ensure(slots >= filled, "no bucket holds the whole context");
+  return slots;
+}
+
 void StaticSession::keep(int64_t rows) {
   ensure(rows == latest_rows_ || latest_shape_.all_wanted,
          "only a step that wanted all its rows can be kept in part");
   const int64_t end = position() + rows;
-  if (end > slots_) move_to_bucket(shapes_[choose_shape(shapes_, end, 1, Wanted::last)].past);
+  if (end > slots_) move_to_bucket(next_bucket(end));
   for (Cache& cache : caches_) append(cache, rows);
   for (const Window& window : windows_) {
     const size_t incoming = latest_shape_.all_wanted ? rows * window.width : window.rows.size();

@@ -40,6 +40,7 @@ class StaticSession final : public Session {
 
   void keep(int64_t rows) override;
   std::span<std::byte> windows() override { return std::as_writable_bytes(std::span(window_rows_)); }
+  int64_t next_bucket(int64_t filled) const;
   void move_to_bucket(int64_t slots);
   void clear_forgotten_slots();
   void append(Cache& cache, int64_t rows) const;

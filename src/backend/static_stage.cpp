@@ -17,6 +17,10 @@ class StaticStage final : public Stage {
       : Stage(context),
         interface_(std::move(interface)),
         session_ports_(StaticSession::port_names(interface_.states)) {
+    const auto holds_context = [&](const StaticVariant& variant) {
+      return variant.shape.all_wanted && variant.shape.past >= context;
+    };
+    if (std::ranges::none_of(variants, holds_context)) fail(cat("none has a context of ", context));
     for (const StaticVariant& variant : variants) size_buffers(variant);
     for (StaticVariant& variant : variants) bind(std::move(variant));
     for (const auto& input : interface_.inputs) inputs_.push_back(buffer<Half>(input.name));
@@ -69,22 +73,21 @@ class StaticStage final : public Stage {
       for (const Port& port : shard->ports()) {
         const auto [size, is_new] = sizes.emplace(port.name, port.bytes);
         if (size->second != port.bytes)
-          fail_port(port.name, cat("has ", port.bytes, " bytes, and should have ", size->second));
+          fail(cat(quote(port.name), " has ", port.bytes, " bytes, and should have ", size->second));
         if (is_new) {
           unmatched.insert(port.name);
         } else {
           unmatched.erase(port.name);
         }
       }
-    if (!unmatched.empty()) fail_port(*unmatched.begin(), "is one that nothing fills or reads");
+    if (!unmatched.empty()) fail(cat("nothing fills or reads ", quote(*unmatched.begin())));
     for (const auto& [name, bytes] : sizes)
       if (session_index(name) == session_ports_.size())
         buffers_[name].resize(std::max<size_t>(buffers_[name].size(), bytes));
   }
 
-  [[noreturn]] static void fail_port(const std::string& name, const std::string& problem) {
-    throw Error(Code::bad_bundle, {.cause = cat("the bundle's graphs do not match its manifest: the tensor ",
-                                                quote(name), " ", problem),
+  [[noreturn]] static void fail(const std::string& problem) {
+    throw Error(Code::bad_bundle, {.cause = cat("the bundle's graphs do not match its manifest: ", problem),
                                    .remedy = std::string(Bundle::damage_remedy)});
   }
 

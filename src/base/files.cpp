@@ -126,6 +126,22 @@ std::string read_file(const Path& path, uint64_t limit_bytes) {
   return contents;
 }
 
+FileReader::FileReader(Path path) : path_(std::move(path)), file_(Descriptor::open_to_read(path_)) {
+  ::posix_fadvise(file_.get(), 0, 0, POSIX_FADV_WILLNEED);
+}
+
+void FileReader::read_at(uint64_t offset, std::span<std::byte> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = ::pread(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (count > 0) {
+      bytes = bytes.subspan(count);
+      offset += count;
+    } else if (count == 0 || errno != EINTR) {
+      throw file_error("read", path_, count == 0 ? EIO : errno);
+    }
+  }
+}
+
 FileWriter::FileWriter(Path path, Mode mode)
     : path_(std::move(path)),
       file_(open_file(path_, O_WRONLY | O_CREAT | (mode == Mode::append ? O_APPEND : O_TRUNC), "write")) {}

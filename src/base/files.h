@@ -42,6 +42,17 @@ void read_in_pieces(const Path& path, const std::function<void(std::span<const s
 // The bytes of a file or pipe. One of more than `limit_bytes` is refused without being read to its end.
 std::string read_file(const Path& path, uint64_t limit_bytes);
 
+// Reads small pieces from all over a file, which it asks the system to keep in its cache.
+class FileReader {
+ public:
+  explicit FileReader(Path path);
+  void read_at(uint64_t offset, std::span<std::byte> bytes) const;
+
+ private:
+  Path path_;
+  Descriptor file_;
+};
+
 // Writes a file from start to end. Every failure throws, a full disk included.
 class FileWriter {
  public:

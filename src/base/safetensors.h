@@ -20,6 +20,9 @@ class SafetensorsFile final : public WeightSource {
   std::vector<std::string> names() const override;
   void evict(std::string_view name) const override;
 
+  // Where in the file these bytes of one of its views lie.
+  uint64_t offset_of(std::span<const std::byte> bytes) const { return bytes.data() - file_.bytes().data(); }
+
  private:
   struct Entry {
     std::string type;  // As the file spells it.

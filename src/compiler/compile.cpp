@@ -45,11 +45,10 @@ void copy_text_files(const Path& from, const Path& to) {
   }
 }
 
-uint64_t write_embeddings(const DecoderSource& source, const Path& path) {
+void write_embeddings(const DecoderSource& source, const Path& path) {
   SafetensorsWriter file(path, tensors_per_matrix);
-  store_matrix(file, "embeddings", source.weights().matrix(source.model().embeddings).view());
+  store_matrix(file, embedding_tensor, source.weights().matrix(source.model().embeddings).view());
   file.finish();
-  return fs::file_size(path);
 }
 
 CompiledStage compile_stage(const DecoderSource& source, const CompileOptions& options, const Path& folder,
@@ -104,10 +103,11 @@ WeightTotals count_weights(const DecoderSource& source, size_t small_weight_byte
 }
 
 Json describe_bundle(const std::string& name, const DecoderSource& source, const CompileOptions& options,
-                     const CompiledStage& stage, uint64_t table_bytes) {
+                     const CompiledStage& stage) {
   const bool on_npu = uses_qnn(options.device);
   const WeightTotals weights = count_weights(source, on_npu ? sizeof(Half) : sizeof(float));
-  Json::Array host = {"tokenising and the chat template", "looking up embedding rows"};
+  Json::Array host = {"tokenising and the chat template",
+                      "reading embedding rows from their file, which is not loaded"};
   if (on_npu)
     host.insert(host.end(), {"position tables and the cache mask", "writing new rows into the cache"});
   host.emplace_back("sampling");
@@ -121,7 +121,7 @@ Json describe_bundle(const std::string& name, const DecoderSource& source, const
                     {"quant", name_of(source.weights().format())},
                     {"context", source.context()},
                     {"weight_bytes", weights.bytes},
-                    {"memory_bytes", stage.memory_bytes + table_bytes},
+                    {"memory_bytes", stage.memory_bytes},
                     {"graphs", stage.graphs},
                     {"host", host},
                     {"embeddings", table_file},
@@ -174,9 +174,9 @@ void compile_bundle(const CheckpointLocation& checkpoint, const CompileOptions& 
                         ". Check that the two belong together."));
   StagedFolder folder(output);
   copy_text_files(checkpoint.folder, folder.path());
-  const uint64_t table_bytes = write_embeddings(source, folder.path() / table_file);
+  write_embeddings(source, folder.path() / table_file);
   const CompiledStage stage = compile_stage(source, options, folder.path(), observer);
-  write_manifest(folder.path(), describe_bundle(checkpoint.name, source, options, stage, table_bytes));
+  write_manifest(folder.path(), describe_bundle(checkpoint.name, source, options, stage));
   if (options.verify && !uses_qnn(options.device))
     check_host_bundle(source, folder.path(), options.load, observer);
   require_replaceable(output);

@@ -46,13 +46,14 @@ void GraphCheck::run_reference(size_t shard) {
 
 void GraphCheck::run(size_t shard, const std::vector<StaticVariant>& graphs) {
   if (shard == next_shard_) run_reference(next_shard_++);
+  // A graph that gives only its last row leaves the calls around it to this one.
+  const StaticVariant& helper = *std::ranges::max_element(graphs, {}, [](const StaticVariant& graph) {
+    return std::pair(graph.shape.wanted(), graph.shape.past);
+  });
   for (const StaticVariant& graph : graphs) {
     observer_.progress(
         {"Verifying NPU graphs on the emulator", checked_, plan_.shapes.size() * plan_.shards.size()});
-    // The calls around it go to the first graph that takes a few rows.
-    const auto helper = std::ranges::find_if(
-        graphs, [](const StaticVariant& other) { return other.shape.rows >= lead_rows; });
-    check_graph(shard, graph, graph.shape.all_wanted ? graph : *helper);
+    check_graph(shard, graph, graph.shape.all_wanted ? graph : helper);
     ++checked_;
   }
 }

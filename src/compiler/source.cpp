@@ -53,9 +53,8 @@ DecoderSource::DecoderSource(const Path& folder, WeightFormat format, int64_t co
       context_(choose_context(context, model_.context_limit)) {}
 
 std::unique_ptr<Decoder> DecoderSource::reference_decoder(int threads) const {
-  const auto table = std::make_shared<const Matrix>(weights_.matrix(model_.embeddings));
-  return std::make_unique<Decoder>(Device::reference, reference::interpret(stage(), threads), table->view(),
-                                   table);
+  return std::make_unique<Decoder>(Device::reference, reference::interpret(stage(), threads),
+                                   EmbeddingTable::in_memory(weights_.matrix(model_.embeddings)));
 }
 
 std::vector<Token> DecoderSource::probe_tokens(int64_t count) const {

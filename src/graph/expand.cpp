@@ -7,10 +7,6 @@
 namespace sixfold {
 namespace {
 
-// Up to this many rows, norms and RoPE take all heads in one op. More rows than that spill unless each head
-// goes on its own.
-constexpr int64_t most_rows_stacked = 32;
-
 // A value of the whole graph, in each of the arrangements that its readers have asked for so far.
 struct Expanded {
   std::optional<Value> plain;    // Its own shape, or for rows of heads [rows, heads * d].
@@ -73,9 +69,11 @@ class Expansion {
                           static_cast<float>(node.number("scale")));
   }
 
+  // With one row, an op takes all the heads at once. With more, that spills, and QAIRT 2.51's RmsNorm can go
+  // wrong.
   void for_each_head(NodeId id, const std::function<Value(Value)>& apply) {
     const NodeId x = graph_[id].inputs[0];
-    if (shape_.rows <= most_rows_stacked) {
+    if (shape_.rows == 1) {
       values_[id].stacked = apply(stacked(x));
     } else {
       for (const Value head : heads(x)) values_[id].heads.push_back(apply(head));
@@ -106,9 +104,8 @@ class Expansion {
     Expanded& value = values_[id];
     if (value.stacked) return *value.stacked;
     const Shape shape = fixed_shape(id);
-    if (shape_.rows <= most_rows_stacked) {
-      value.stacked =
-          shape[0] == 1 ? reshape(plain(id), {shape[1], 1, shape[2]}) : transpose(whole(id), {1, 0, 2});
+    if (shape_.rows == 1) {
+      value.stacked = reshape(plain(id), {shape[1], 1, shape[2]});
     } else {
       std::vector<Value> parts;
       for (const Value head : heads(id)) parts.push_back(reshape(head, {1, shape[0], shape[2]}));

@@ -60,8 +60,8 @@ Heads read_heads(const JsonField& config, int64_t default_keys) {
   if (heads.queries % heads.keys != 0)
     config["num_key_value_heads"].fail(
         cat("is ", heads.keys, ", which does not divide the ", heads.queries, " query heads"));
-  if (heads.size == 0 || heads.size % 2 != 0)
-    config["head_dim"].fail(cat("comes to ", heads.size, ", and RoPE needs an even size"));
+  if (heads.size == 0 || heads.size % 2 != 0 || heads.size > 4096)
+    config["head_dim"].fail(cat("comes to ", heads.size, ", and should be an even number from 2 to 4096"));
   return heads;
 }
 

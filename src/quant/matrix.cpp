@@ -91,6 +91,18 @@ Matrix Matrix::quantise(std::string_view name, const TensorView& tensor, WeightF
   return matrix;
 }
 
+void Matrix::pad_columns(int64_t multiple) {
+  const int64_t columns = (columns_ + multiple - 1) / multiple * multiple;
+  if (columns == columns_) return;
+  const size_t element_bytes = size_of(type_of(format_));
+  std::vector<std::byte> padded(rows_ * columns * element_bytes);
+  for (int64_t row = 0; row < rows_; ++row)
+    std::copy_n(&values_[row * columns_ * element_bytes], columns_ * element_bytes,
+                &padded[row * columns * element_bytes]);
+  values_ = std::move(padded);
+  columns_ = columns;
+}
+
 uint64_t matrix_bytes(WeightFormat format, int64_t rows, int64_t columns) {
   return rows * columns * size_of(type_of(format)) + scale_count(format, rows) * sizeof(float);
 }

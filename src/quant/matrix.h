@@ -36,6 +36,9 @@ class Matrix {
   // Rounds a tensor of rank 2 and any float type. Refuses, by name, a value that is not finite in the format.
   static Matrix quantise(std::string_view name, const TensorView& tensor, WeightFormat format);
 
+  // Adds columns of zeros until their number is a multiple of this.
+  void pad_columns(int64_t multiple);
+
   MatrixView view() const { return {format_, rows_, columns_, values_, scales_}; }
 
  private:

@@ -5,9 +5,8 @@
 
 namespace sixfold {
 
-Decoder::Decoder(Device device, std::unique_ptr<Stage> stage, MatrixView table,
-                 std::shared_ptr<const void> table_owner)
-    : device_(device), stage_(std::move(stage)), table_(table), table_owner_(std::move(table_owner)) {}
+Decoder::Decoder(Device device, std::unique_ptr<Stage> stage, EmbeddingTable table)
+    : device_(device), stage_(std::move(stage)), table_(std::move(table)) {}
 
 std::unique_ptr<Decoder> Decoder::load(const Bundle& bundle, const RunOptions& options,
                                        const Observer& observer) {
@@ -20,14 +19,10 @@ std::unique_ptr<Decoder> Decoder::load(const Bundle& bundle, const RunOptions& o
                               bundle.folder(), " was compiled for ", compiled),
                  .remedy = cat("compile the model again with --ctx ", options.context)});
   bundle.check_contents(observer);
-
-  auto file = std::make_shared<const SafetensorsFile>(bundle.file(manifest["embeddings"].string()),
-                                                      Code::bad_bundle, std::string(Bundle::damage_remedy));
-  const std::optional<MatrixView> table = find_matrix(*file, "embeddings");
-  if (!table) bundle.fail("it has no sound embedding table");
   const StoredStage stage{bundle, manifest["stages"]["decoder"],
                           options.context > 0 ? options.context : compiled};
-  return std::make_unique<Decoder>(device, load_stage(device, stage, options.load), *table, std::move(file));
+  return std::make_unique<Decoder>(device, load_stage(device, stage, options.load),
+                                   EmbeddingTable::in_bundle(bundle));
 }
 
 std::unique_ptr<Session> Decoder::new_session() {
@@ -62,14 +57,14 @@ int64_t Decoder::run(Session& session, std::span<const Token> tokens, Wanted wan
 }
 
 void Decoder::embed(std::span<const Token> tokens) {
-  embeddings_.resize(tokens.size() * table_.columns);
+  embeddings_.resize(tokens.size() * table_.width);
   for (size_t row = 0; row < tokens.size(); ++row) {
     if (tokens[row] < 0 || tokens[row] >= vocabulary())
       throw Error(
           Code::invalid_argument,
           {.cause = cat("token ", tokens[row], " is outside the model's vocabulary of ", vocabulary()),
            .remedy = "check that the tokenizer belongs to this model"});
-    table_.dequantise_row(tokens[row], std::span(embeddings_).subspan(row * table_.columns, table_.columns));
+    table_.read_row(tokens[row], std::span(embeddings_).subspan(row * table_.width, table_.width));
   }
 }
 

@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "base/token.h"
 #include "runtime/device.h"
+#include "runtime/embedding_table.h"
 
 namespace sixfold {
 
@@ -26,15 +26,13 @@ class Decoder {
   // Asked before each call with the tokens done so far. Returning false stops the run.
   using KeepGoing = std::function<bool(int64_t done)>;
 
-  // `table_owner` keeps the table's memory alive.
-  Decoder(Device device, std::unique_ptr<Stage> stage, MatrixView table,
-          std::shared_ptr<const void> table_owner);
+  Decoder(Device device, std::unique_ptr<Stage> stage, EmbeddingTable table);
   // Checks the bundle's contents, then loads it.
   static std::unique_ptr<Decoder> load(const Bundle& bundle, const RunOptions& options,
                                        const Observer& observer);
 
   Device device() const { return device_; }
-  int64_t vocabulary() const { return table_.rows; }
+  int64_t vocabulary() const { return table_.vocabulary; }
   int64_t context() const { return stage_->context(); }
 
   std::unique_ptr<Session> new_session();
@@ -53,8 +51,7 @@ class Decoder {
 
   Device device_;
   std::unique_ptr<Stage> stage_;
-  MatrixView table_;
-  std::shared_ptr<const void> table_owner_;
+  EmbeddingTable table_;
   std::mutex turn_;
   std::vector<float> embeddings_;
   std::vector<float> logits_;

@@ -15,7 +15,7 @@ struct MixedModel {
   static constexpr int64_t width = 44, vocabulary = 77, head_size = 20;
   explicit MixedModel(int64_t heads = 6, int64_t kv_heads = 2);
 
-  MemoryWeights weights;
+  RandomWeights weights;
   Graph graph;
 };
 

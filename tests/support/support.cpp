@@ -58,25 +58,8 @@ std::vector<float> random_floats(int64_t count, uint32_t seed, float limit) {
   return values;
 }
 
-void MemoryWeights::add(const std::string& name, const Dims& dims, std::vector<float> values) {
-  tensors_[name] = {dims, std::move(values)};
-}
-
-void MemoryWeights::add_random(const std::string& name, const Dims& dims, float limit) {
-  add(name, dims, random_floats(element_count(dims), 1000 + static_cast<uint32_t>(tensors_.size()), limit));
-}
-
-std::optional<TensorView> MemoryWeights::find(std::string_view name) const {
-  const auto found = tensors_.find(name);
-  if (found == tensors_.end()) return std::nullopt;
-  return TensorView{DType::f32, found->second.first, std::as_bytes(std::span(found->second.second))};
-}
-
-std::vector<std::string> MemoryWeights::names() const {
-  std::vector<std::string> all;
-  all.reserve(tensors_.size());
-  for (const auto& entry : tensors_) all.push_back(entry.first);
-  return all;
+void RandomWeights::add_random(const std::string& name, const Dims& dims, float limit) {
+  add(name, dims, random_floats(element_count(dims), 1000 + static_cast<uint32_t>(names().size()), limit));
 }
 
 }  // namespace sixfold::test

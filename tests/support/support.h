@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <initializer_list>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,7 +9,7 @@
 #include <gtest/gtest.h>
 
 #include "base/files.h"
-#include "base/weight_source.h"
+#include "base/memory_weights.h"
 
 namespace sixfold::test {
 
@@ -52,16 +51,9 @@ testing::AssertionResult fails_with(Code code, std::initializer_list<std::string
 // Uniform in [-limit, limit], and the same on every platform.
 std::vector<float> random_floats(int64_t count, uint32_t seed, float limit = 1);
 
-class MemoryWeights final : public WeightSource {
+class RandomWeights final : public MemoryWeights {
  public:
-  void add(const std::string& name, const Dims& dims, std::vector<float> values);
   void add_random(const std::string& name, const Dims& dims, float limit = 1);
-
-  std::optional<TensorView> find(std::string_view name) const override;
-  std::vector<std::string> names() const override;
-
- private:
-  std::map<std::string, std::pair<Dims, std::vector<float>>, std::less<>> tensors_;
 };
 
 }  // namespace sixfold::test

@@ -272,12 +272,12 @@ class RecordingStage final : public Stage {
 };
 
 TEST(Benchmark, RunsWhatLlamaBenchRuns) {
-  MemoryWeights source;
+  RandomWeights source;
   source.add_random("table", {8, 4});
   const Weights weights(source, WeightFormat::f32);
-  const auto table = weights.matrix("table");
   std::vector<std::string> calls;
-  Decoder decoder(Device::reference, std::make_unique<RecordingStage>(calls), table.view(), nullptr);
+  Decoder decoder(Device::reference, std::make_unique<RecordingStage>(calls),
+                  EmbeddingTable::in_memory(weights.matrix("table")));
 
   BenchmarkResult result =
       run_benchmark(decoder, {.prompt_tokens = 5, .generated_tokens = 2, .depth = 3, .repeats = 2}, {});

@@ -13,8 +13,6 @@ struct Soc {
   std::string name;
   uint32_t id = 0;
   uint32_t arch = 0;  // 0 for a bare id that we have no name for: the compiler then tells us.
-  // The memory bandwidth that Qualcomm's cost model assumes; 0 if we know of no such model for the chip.
-  double modelled_gb_s = 0;
 };
 
 // By name, in any case, or by bare id. Refuses an unknown name, and a chip that we know to be too old.

@@ -4,15 +4,11 @@
 
 #include "backends/qnn/api/install.h"
 #include "backends/qnn/lower/lower.h"
+#include "base/memory_weights.h"
 #include "graph/builder.h"
 
 namespace sixfold::qnn {
 namespace {
-
-class NoWeights final : public WeightSource {
-  std::optional<TensorView> find(std::string_view /*name*/) const override { return std::nullopt; }
-  std::vector<std::string> names() const override { return {}; }
-};
 
 std::shared_ptr<const Device> open_device(const Library& library, const Soc& soc) {
   try {
@@ -33,7 +29,7 @@ Chip open_chip(const Soc& soc, const Path& qnn_folder) {
   const auto context = Context::create(device, /*share_weights=*/false);
   Builder builder;
   builder.output("y", sigmoid(builder.input("x", {1, 32})));
-  const NoWeights none;
+  const MemoryWeights none;
   const Cost cost =
       lower(*context, "probe", builder.graph(), Weights(none, WeightFormat::f16), all_the_vtcm).cost;
   const BinaryInfo info = read_binary_info(library, context->serialise());

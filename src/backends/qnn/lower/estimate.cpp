@@ -2,10 +2,13 @@
 
 #include <cmath>
 #include <map>
+#include <random>
 
 #include "backend/call_plan.h"
 #include "backends/qnn/lower/chip.h"
 #include "backends/qnn/lower/lower.h"
+#include "base/memory_weights.h"
+#include "graph/builder.h"
 
 namespace sixfold::qnn {
 namespace {
@@ -27,6 +30,23 @@ void require_cost_model(const Chip& chip, const Soc& soc) {
       Code::unsupported,
       {.cause = cat("Qualcomm's compiler has no cost model for ", soc.name, " (Hexagon v", chip.arch, ")"),
        .remedy = "estimate for a chip that has one: sa8797 (v81) or qcs9100 (v73)"});
+}
+
+// The cost model's memory bandwidth: how fast it streams a matrix through one row, which computes next to
+// nothing.
+double modelled_bytes_per_us(const Chip& chip) {
+  constexpr int64_t size = 4096;
+  std::vector<float> values(size * size);
+  std::minstd_rand random;
+  for (float& value : values) value = static_cast<float>(random() % 1024) / 1024;
+  MemoryWeights source;
+  source.add("m.weight", {size, size}, std::move(values));
+  Builder builder;
+  builder.output("y", linear(Scope(builder, source) / "m", builder.input("x", {1, size}), size));
+  const Cost cost = lower(*Context::create(chip.device, false), "bandwidth", builder.graph(),
+                          Weights(source, WeightFormat::f16), chip.vtcm_mb)
+                        .cost;
+  return static_cast<double>(cost.ddr_bytes) / static_cast<double>(cost.us);
 }
 
 }  // namespace
@@ -53,6 +73,7 @@ Json estimate(const StageSource& source, const Target& target, int64_t prompt_to
                            .cost);
     }
 
+  const double bytes_per_us = modelled_bytes_per_us(chip);
   const auto add_up = [&](const std::vector<size_t>& calls) {
     uint64_t us = 0, ddr_bytes = 0, spill_bytes = 0, uncosted_ops = 0;
     Json::Array graphs;
@@ -65,15 +86,12 @@ Json estimate(const StageSource& source, const Target& target, int64_t prompt_to
         uncosted_ops += cost.uncosted_ops;
         graphs.emplace_back(plan.graph_name(source.name, shape, shard));
       }
-    const double gb_s = target.soc.modelled_gb_s;
-    return Json::object(
-        {{"us", us},
-         {"ddr_bytes", ddr_bytes},
-         {"spill_bytes", spill_bytes},
-         {"uncosted_ops", uncosted_ops},
-         {"bandwidth_limit_us",
-          gb_s > 0 ? Json(std::llround(static_cast<double>(ddr_bytes) / gb_s / 1000)) : Json()},
-         {"graphs", graphs}});
+    return Json::object({{"us", us},
+                         {"ddr_bytes", ddr_bytes},
+                         {"spill_bytes", spill_bytes},
+                         {"uncosted_ops", uncosted_ops},
+                         {"bandwidth_limit_us", std::llround(static_cast<double>(ddr_bytes) / bytes_per_us)},
+                         {"graphs", graphs}});
   };
   return Json::object(
       {{"target", target.soc.name},

@@ -18,6 +18,8 @@ constexpr size_t rank = 4;
 // Past this many outputs, QAIRT 2.51 makes a linear that reads more, is estimated to run slower and takes
 // longer to compile than the same matrix in pieces.
 constexpr int64_t widest_linear = 4096;
+// With int8 weights, QAIRT 2.51 gives wrong results and no error unless the inputs come in fours.
+constexpr int64_t column_multiple = 4;
 
 Dimensions dimensions_of(const Shape& shape, size_t padded_rank = rank) {
   Dimensions dimensions(padded_rank - shape.size(), 1);
@@ -149,11 +151,12 @@ class Lowering {
     const Node& node = graph_[id];
     const std::vector<abi::Tensor>& pieces = matrix_pieces(node.inputs[1]);
     const std::vector<float> bias = node.inputs.size() > 2 ? floats_of(node.inputs[2]) : std::vector<float>();
+    const abi::Tensor rows = padded_input(node, pieces[0].dimensions[1]);
     std::vector<abi::Tensor> results;
     for (size_t piece = 0; piece < pieces.size(); ++piece) {
       const std::string name = cat(node.name, ".piece", piece);
       const uint32_t outputs = pieces[piece].dimensions[0];
-      std::vector<abi::Tensor> inputs = {operand(node.inputs[0]), pieces[piece]};
+      std::vector<abi::Tensor> inputs = {rows, pieces[piece]};
       if (!bias.empty())
         inputs.push_back(writer_.halves(name + ".bias", {outputs},
                                         std::span(bias).subspan(piece * widest_linear, outputs)));
@@ -166,10 +169,23 @@ class Lowering {
     emit(id, "Concat", {GraphWriter::scalar("axis", Type::u32, rank - 1)}, results);
   }
 
+  abi::Tensor padded_input(const Node& linear, uint32_t columns) {
+    const abi::Tensor& x = operand(linear.inputs[0]);
+    const uint32_t rows = x.dimensions[rank - 2], missing = columns - x.dimensions[rank - 1];
+    if (missing == 0) return x;
+    const abi::Tensor zeros =
+        writer_.halves(linear.name + ".zeros", {1, 1, rows, missing}, std::vector<float>(rows * missing));
+    const abi::Tensor padded =
+        writer_.tensor(linear.name + ".padded", Role::internal, Type::f16, {1, 1, rows, columns});
+    writer_.op(padded.name, "Concat", {GraphWriter::scalar("axis", Type::u32, rank - 1)}, {x, zeros}, padded);
+    return padded;
+  }
+
   const std::vector<abi::Tensor>& matrix_pieces(NodeId weight) {
     if (const auto found = matrices_.find(weight); found != matrices_.end()) return found->second.pieces;
     const std::string& name = graph_[weight].name;
     Split& split = matrices_[weight] = {.matrix = weights_.matrix(name)};
+    split.matrix.pad_columns(column_multiple);
     const MatrixView whole = split.matrix.view();
     for (int64_t first = 0; first < whole.rows; first += widest_linear)
       split.pieces.push_back(writer_.matrix(

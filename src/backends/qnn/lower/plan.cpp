@@ -21,18 +21,18 @@ std::vector<int64_t> buckets(int64_t first, int64_t growth, int64_t context) {
 }
 
 // Narrow calls are bound by reading the weights, so they lose little in a large bucket. Wide calls compute
-// over every slot, so their buckets lie closer, and the first chunk of a prompt has no cache at all.
+// over every slot, so their buckets lie closer and count the new rows: the first has no cache at all.
 std::vector<StaticShape> shapes_for_shared_weights(int64_t context) {
   std::vector<StaticShape> shapes;
   for (const int64_t past : buckets(first_bucket, 4, context)) {
     shapes.push_back({1, past, true});
     shapes.push_back({tile_rows, past, true});
-    if (context > medium_rows) shapes.push_back({medium_rows, past, false});
   }
-  if (context >= wide_rows) shapes.push_back({wide_rows, 0, false});
-  if (context >= 2 * wide_rows)
-    for (const int64_t past : buckets(2 * first_bucket, 2, context))
-      shapes.push_back({wide_rows, past, false});
+  // Every graph costs memory to compile and to load, so only a session's first prompt gets this width.
+  if (context > medium_rows) shapes.push_back({medium_rows, shapes[0].past, false});
+  if (context >= wide_rows)
+    for (const int64_t total : buckets(wide_rows, 2, context))
+      shapes.push_back({wide_rows, total - wide_rows, false});
   return shapes;
 }
 

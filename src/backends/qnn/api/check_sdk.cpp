@@ -1,0 +1,103 @@
+// Compares abi.h with the headers of a QAIRT SDK. It is compiled only when SIXFOLD_QNN_SDK names one.
+
+#ifdef SIXFOLD_QNN_SDK
+
+#include <HTP/QnnHtpCommon.h>
+#include <HTP/QnnHtpContext.h>
+#include <HTP/QnnHtpGraph.h>
+#include <QnnInterface.h>
+#include <System/QnnSystemInterface.h>
+
+#include "backends/qnn/api/abi.h"
+
+namespace sixfold::qnn::abi {
+
+#define SAME_SIZE(ours, theirs) static_assert(sizeof(ours) == sizeof(theirs))
+#define SAME_PLACE(ours, our_field, theirs, their_field) \
+  static_assert(offsetof(ours, our_field) == offsetof(theirs, their_field))
+#define SAME_VALUE(ours, theirs) static_assert(static_cast<uint32_t>(ours) == static_cast<uint32_t>(theirs))
+#define SAME_SLOT(ours, theirs) SAME_PLACE(Functions, ours, QNN_INTERFACE_VER_TYPE, theirs)
+
+SAME_VALUE(api_major, QNN_API_VERSION_MAJOR);
+SAME_VALUE(htp_backend_id, QNN_BACKEND_ID_HTP);
+SAME_VALUE(undefined, QNN_DEFINITION_UNDEFINED);
+SAME_VALUE(per_axis_encoding, QNN_QUANTIZATION_ENCODING_AXIS_SCALE_OFFSET);
+SAME_VALUE(Type::f16, QNN_DATATYPE_FLOAT_16);
+SAME_VALUE(Type::f32, QNN_DATATYPE_FLOAT_32);
+SAME_VALUE(Type::i32, QNN_DATATYPE_INT_32);
+SAME_VALUE(Type::u32, QNN_DATATYPE_UINT_32);
+SAME_VALUE(Type::fixed_i8, QNN_DATATYPE_SFIXED_POINT_8);
+SAME_VALUE(Type::boolean, QNN_DATATYPE_BOOL_8);
+SAME_VALUE(Role::input, QNN_TENSOR_TYPE_APP_WRITE);
+SAME_VALUE(Role::output, QNN_TENSOR_TYPE_APP_READ);
+SAME_VALUE(Role::internal, QNN_TENSOR_TYPE_NATIVE);
+SAME_VALUE(Role::constant, QNN_TENSOR_TYPE_STATIC);
+
+SAME_SIZE(Quantisation, Qnn_QuantizeParams_t);
+SAME_PLACE(Quantisation, scales, Qnn_QuantizeParams_t, axisScaleOffsetEncoding.scaleOffset);
+SAME_SIZE(Tensor, Qnn_Tensor_t);
+SAME_PLACE(Tensor, id, Qnn_Tensor_t, v1.id);
+SAME_PLACE(Tensor, role, Qnn_Tensor_t, v1.type);
+SAME_PLACE(Tensor, type, Qnn_Tensor_t, v1.dataType);
+SAME_PLACE(Tensor, quantisation, Qnn_Tensor_t, v1.quantizeParams);
+SAME_PLACE(Tensor, dimensions, Qnn_Tensor_t, v1.dimensions);
+SAME_PLACE(Tensor, data, Qnn_Tensor_t, v1.clientBuf.data);
+SAME_PLACE(Tensor, bytes, Qnn_Tensor_t, v1.clientBuf.dataSize);
+SAME_SIZE(Parameter, Qnn_Param_t);
+SAME_PLACE(Parameter, scalar.bits, Qnn_Param_t, scalarParam.uint32Value);
+SAME_SIZE(Op, Qnn_OpConfig_t);
+SAME_PLACE(Op, parameters, Qnn_OpConfig_t, v1.params);
+SAME_PLACE(Op, inputs, Qnn_OpConfig_t, v1.inputTensors);
+SAME_PLACE(Op, outputs, Qnn_OpConfig_t, v1.outputTensors);
+SAME_SIZE(Event, QnnProfile_EventData_t);
+
+SAME_PLACE(Option, payload, QnnGraph_Config_t, customConfig);
+SAME_PLACE(Option, payload, QnnContext_Config_t, customConfig);
+SAME_PLACE(Option, payload, QnnDevice_Config_t, customConfig);
+static_assert(offsetof(QnnHtpGraph_CustomConfig_t, vtcmSizeInMB) == 2 * sizeof(uint32_t));
+static_assert(offsetof(QnnHtpGraph_CustomConfig_t, optimizationOption.floatValue) == 3 * sizeof(uint32_t));
+static_assert(offsetof(QnnHtpContext_CustomConfig_t, weightSharingEnabled) == 2 * sizeof(uint32_t));
+static_assert(sizeof(CustomOption) >= sizeof(QnnHtpGraph_CustomConfig_t));
+
+SAME_SIZE(GraphInfo, QnnSystemContext_GraphInfo_t);
+SAME_PLACE(GraphInfo, inputs, QnnSystemContext_GraphInfo_t, graphInfoV3.graphInputs);
+SAME_PLACE(GraphInfo, outputs, QnnSystemContext_GraphInfo_t, graphInfoV3.graphOutputs);
+SAME_PLACE(GraphInfo, blob, QnnSystemContext_GraphInfo_t, graphInfoV3.graphBlobInfo);
+SAME_PLACE(BinaryInfo, build_id, QnnSystemContext_BinaryInfo_t, contextBinaryInfoV3.buildId);
+SAME_PLACE(BinaryInfo, graphs, QnnSystemContext_BinaryInfo_t, contextBinaryInfoV3.graphs);
+SAME_PLACE(BinaryInfo, metadata, QnnSystemContext_BinaryInfo_t, contextBinaryInfoV3.contextMetadata);
+SAME_PLACE(BinaryInfo, soc_id, QnnSystemContext_BinaryInfo_t, contextBinaryInfoV3.socModel);
+
+SAME_PLACE(Provider, api, QnnInterface_t, apiVersion.coreApiVersion);
+SAME_PLACE(Provider, functions, QnnInterface_t, QNN_INTERFACE_VER_NAME);
+SAME_PLACE(SystemProvider, create, QnnSystemInterface_t, QNN_SYSTEM_INTERFACE_VER_NAME.systemContextCreate);
+SAME_PLACE(SystemProvider, get_metadata, QnnSystemInterface_t,
+           QNN_SYSTEM_INTERFACE_VER_NAME.systemContextGetMetaData);
+SAME_PLACE(SystemProvider, free, QnnSystemInterface_t, QNN_SYSTEM_INTERFACE_VER_NAME.systemContextFree);
+SAME_SLOT(backend_create, backendCreate);
+SAME_SLOT(backend_get_build_id, backendGetBuildId);
+SAME_SLOT(backend_free, backendFree);
+SAME_SLOT(context_create, contextCreate);
+SAME_SLOT(context_get_binary_size, contextGetBinarySize);
+SAME_SLOT(context_get_binary, contextGetBinary);
+SAME_SLOT(context_create_from_binary, contextCreateFromBinary);
+SAME_SLOT(context_free, contextFree);
+SAME_SLOT(graph_create, graphCreate);
+SAME_SLOT(graph_add_node, graphAddNode);
+SAME_SLOT(graph_finalize, graphFinalize);
+SAME_SLOT(graph_retrieve, graphRetrieve);
+SAME_SLOT(graph_execute, graphExecute);
+SAME_SLOT(tensor_create_graph_tensor, tensorCreateGraphTensor);
+SAME_SLOT(log_create, logCreate);
+SAME_SLOT(log_free, logFree);
+SAME_SLOT(profile_create, profileCreate);
+SAME_SLOT(profile_get_events, profileGetEvents);
+SAME_SLOT(profile_get_sub_events, profileGetSubEvents);
+SAME_SLOT(profile_get_event_data, profileGetEventData);
+SAME_SLOT(profile_free, profileFree);
+SAME_SLOT(device_create, deviceCreate);
+SAME_SLOT(device_free, deviceFree);
+
+}  // namespace sixfold::qnn::abi
+
+#endif

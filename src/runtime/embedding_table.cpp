@@ -1,0 +1,31 @@
+#include "runtime/embedding_table.h"
+
+#include <memory>
+#include <vector>
+
+namespace sixfold {
+
+EmbeddingTable EmbeddingTable::in_memory(Matrix matrix) {
+  const auto kept = std::make_shared<const Matrix>(std::move(matrix));
+  return {kept->view().rows, kept->view().columns,
+          [kept](Token token, std::span<float> row) { kept->view().dequantise_row(token, row); }};
+}
+
+EmbeddingTable EmbeddingTable::in_bundle(const Bundle& bundle) {
+  const Path path = bundle.file(bundle.manifest()["embeddings"].string());
+  const auto file =
+      std::make_shared<const SafetensorsFile>(path, Code::bad_bundle, std::string(Bundle::damage_remedy));
+  const std::optional<MatrixView> table = find_matrix(*file, embedding_tensor);
+  if (!table || table->values.empty()) bundle.fail("it has no sound embedding table");
+  const auto reader = std::make_shared<const FileReader>(path);
+  std::vector<std::byte> buffer(table->values.size() / table->rows);
+  return {table->rows, table->columns,
+          [file, reader, table = *table, buffer](Token token, std::span<float> row) mutable {
+            MatrixView stored = table.some_rows(token, 1);
+            reader->read_at(file->offset_of(stored.values), buffer);
+            stored.values = buffer;
+            stored.dequantise_row(0, row);
+          }};
+}
+
+}  // namespace sixfold

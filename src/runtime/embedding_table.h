@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "base/token.h"
+#include "bundle/bundle.h"
+#include "quant/matrix.h"
+
+namespace sixfold {
+
+// The host's table of a row for each token. One thread at a time may read it.
+struct EmbeddingTable {
+  int64_t vocabulary = 0;
+  int64_t width = 0;
+  std::function<void(Token token, std::span<float> row)> read_row;
+
+  static EmbeddingTable in_memory(Matrix matrix);
+  // Reads each row from the bundle's file when it is asked for. A mapping would make most of the table
+  // resident, because the system maps in the pages around each row too.
+  static EmbeddingTable in_bundle(const Bundle& bundle);
+};
+
+// What a bundle calls the matrix in that file.
+inline constexpr std::string_view embedding_tensor = "embeddings";
+
+}  // namespace sixfold

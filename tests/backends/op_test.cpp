@@ -1,0 +1,247 @@
+// One suite for every back end. Each op's oracle is its formula, written here in double precision.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "backends/harness.h"
+#include "graph/builder.h"
+
+namespace sixfold::test {
+namespace {
+
+constexpr int64_t total_rows = 96;
+
+// Rows are positions. All calls of the stage together see each row once.
+struct Rows {
+  int64_t width = 0;
+  std::vector<float> values;
+  double operator()(int64_t row, int64_t column) const { return row < 0 ? 0 : values[row * width + column]; }
+};
+
+class Ops : public testing::TestWithParam<Backend> {
+ protected:
+  using Oracle = std::function<double(int64_t row, int64_t column)>;
+
+  std::pair<Value, Rows> input(int64_t width, float limit = 1) {
+    const auto seed = static_cast<uint32_t>(inputs_.size());
+    inputs_.push_back({width, random_floats(total_rows * width, seed, limit)});
+    return {builder_.input(cat("x", seed), {tokens_axis, width}), inputs_.back()};
+  }
+
+  Rows weight(const std::string& name, const Dims& dims, std::vector<float> values) {
+    weights_.add(name, dims, values);
+    return {dims.back(), std::move(values)};
+  }
+  Rows weight(const std::string& name, const Dims& dims, float limit = 1) {
+    return weight(name, dims, random_floats(element_count(dims), 100 + weights_.names().size(), limit));
+  }
+
+  Scope scope(std::string_view name) { return Scope(builder_, weights_) / name; }
+
+  // Runs calls that meet every shape below, padded and full, and cross from one bucket to the next.
+  void expect(Value output, const Oracle& oracle, WeightFormat format = WeightFormat::f16) {
+    builder_.output("y", output);
+    const Weights weights(weights_, format);
+    const StaticPlan plan{
+        .shapes = {{1, 64, true}, {8, 64, true}, {40, 0, false}, {32, 96, true}, {40, 96, false}}};
+    const LoadedStage loaded(GetParam(), {"op", builder_.graph(), weights, total_rows}, plan);
+    const auto session = loaded.stage->new_session();
+    const std::array<Span, 7> spans = {{{session.get(), 37, Wanted::last},
+                                        {session.get(), 1, Wanted::last},
+                                        {session.get(), 8, Wanted::all},
+                                        {session.get(), 2, Wanted::none},
+                                        {session.get(), 40, Wanted::last},
+                                        {session.get(), 5, Wanted::last},
+                                        {session.get(), 3, Wanted::all}}};
+    for (const Span& span : spans) {
+      const int64_t width = row_size(output.shape());
+      const int64_t count = output.shape()[0] == wanted_axis ? span.wanted_rows() : span.rows;
+      std::vector<std::span<const float>> in;
+      in.reserve(inputs_.size());
+      for (const Rows& rows : inputs_)
+        in.push_back(
+            std::span(rows.values).subspan(session->position() * rows.width, span.rows * rows.width));
+      std::vector<float> out(count * width);
+      loaded.stage->step({&span, 1}, in, std::array{std::span<float>(out)});
+      session->commit(span.rows);
+      for (int64_t i = 0; i < count; ++i) {
+        const int64_t row = session->position() - count + i;
+        ASSERT_LE(row_error(std::span(out).subspan(i * width, width), row, oracle), tolerance())
+            << "at row " << row;
+      }
+    }
+  }
+
+ private:
+  // The largest error, as a share of the row's largest value.
+  static double row_error(std::span<const float> actual, int64_t row, const Oracle& oracle) {
+    double error = 0, largest = 0;
+    for (int64_t column = 0; column < std::ssize(actual); ++column) {
+      if (!std::isfinite(actual[column])) return INFINITY;
+      const double expected = oracle(row, column);
+      error = std::max(error, std::fabs(actual[column] - expected));
+      largest = std::max(largest, std::fabs(expected));
+    }
+    return error / largest;
+  }
+
+  // fp32 rounds to 2^-24 and fp16 to 2^-11, which the CPU's cache and all the NPU's values use. An op rounds
+  // a few times over, and a softmax turns an error in a score of up to 8 into one 8 times as large.
+  static double tolerance() { return GetParam() == Backend::reference ? 64 * 0x1p-24 : 16 * 0x1p-11; }
+
+  Builder builder_;
+  MemoryWeights weights_;
+  std::vector<Rows> inputs_;
+};
+
+double logistic(double x) { return 1 / (1 + std::exp(-x)); }
+
+// Whole numbers that reach 127 in every row, times a power of two: both f16 and w8 hold them exactly.
+std::vector<float> exact_matrix(int64_t rows, int64_t columns) {
+  std::vector<float> values = random_floats(rows * columns, 7, 127);
+  for (int64_t i = 0; i < rows * columns; ++i)
+    values[i] = std::ldexp(i % columns == i / columns % columns ? 127.0F : std::round(values[i]),
+                           -8 - static_cast<int>(i / columns % 3));
+  return values;
+}
+
+class Linear : public Ops {
+ protected:
+  void check(int64_t inputs, int64_t outputs, bool with_bias, WeightFormat format) {
+    const auto [value, x] = input(inputs);
+    const Rows w = weight("op.weight", {outputs, inputs}, exact_matrix(outputs, inputs));
+    const Rows bias = weight("op.bias", {outputs}, with_bias ? 1.0F : 0.0F);
+    expect(
+        linear(scope("op"), value, outputs, with_bias),
+        [&, x = x](int64_t row, int64_t column) {
+          double sum = bias(0, column);
+          for (int64_t i = 0; i < inputs; ++i) sum += x(row, i) * w(column, i);
+          return sum;
+        },
+        format);
+  }
+};
+
+TEST_P(Linear, F16) { check(64, 96, false, WeightFormat::f16); }
+TEST_P(Linear, W8) { check(64, 96, false, WeightFormat::w8); }
+TEST_P(Linear, F16OddSizesAndBias) { check(45, 77, true, WeightFormat::f16); }
+TEST_P(Linear, W8OddSizes) { check(45, 77, false, WeightFormat::w8); }
+TEST_P(Linear, W8OddSizesAndBias) { check(45, 77, true, WeightFormat::w8); }
+TEST_P(Linear, W8InPiecesWithBias) { check(32, 4200, true, WeightFormat::w8); }
+
+class Norm : public Ops {
+ protected:
+  void check(int64_t heads, int64_t size, float limit, double epsilon) {
+    const auto [value, x] = input(heads * size, limit);
+    const Rows gain = weight("op.weight", {size}, 2.0F);
+    const Value normed = rms_norm(scope("op"), heads > 1 ? split_heads(value, heads) : value, epsilon);
+    expect(merge_heads(normed), [&, x = x](int64_t row, int64_t column) {
+      double square = 0;
+      for (int64_t i = 0; i < size; ++i) square += std::pow(x(row, column / size * size + i), 2);
+      return x(row, column) * gain(0, column % size) /
+             std::sqrt(square / static_cast<double>(size) + epsilon);
+    });
+  }
+};
+
+TEST_P(Norm, WholeRows) { check(1, 77, 1, 1e-5); }
+TEST_P(Norm, EachHead) { check(3, 20, 1, 1e-5); }
+TEST_P(Norm, EpsilonCounts) { check(1, 64, 0.01F, 1e-4); }
+TEST_P(Norm, SquaresPastFp16) { check(1, 64, 30000, 1e-6); }
+
+TEST_P(Ops, ElementWise) {
+  const auto [first, a] = input(45, 4);
+  const auto [second, b] = input(45, 4);
+  expect(first * second + first - sigmoid(second), [a = a, b = b](int64_t row, int64_t i) {
+    return a(row, i) * b(row, i) + a(row, i) - logistic(b(row, i));
+  });
+}
+
+TEST_P(Ops, Silu) {
+  const auto [value, x] = input(77, 30);
+  expect(silu(value), [x = x](int64_t row, int64_t i) { return x(row, i) * logistic(x(row, i)); });
+}
+
+TEST_P(Ops, Slice) {
+  const auto [value, x] = input(100);
+  expect(slice(value, -1, 33, 45), [x = x](int64_t row, int64_t i) { return x(row, 33 + i); });
+}
+
+TEST_P(Ops, WantedRows) {
+  const auto [value, x] = input(45);
+  expect(silu(wanted_rows(value)),
+         [x = x](int64_t row, int64_t i) { return x(row, i) * logistic(x(row, i)); });
+}
+
+TEST_P(Ops, Rope) {
+  constexpr int64_t half = 10;
+  const auto [value, x] = input(3 * 2 * half);
+  std::vector<float> frequencies(half);  // Powers of two, so that fp32 holds every angle exactly.
+  for (int i = 0; i < half; ++i) frequencies[i] = std::ldexp(1.0F, -i);
+  expect(merge_heads(rope(split_heads(value, 3), rope_table(scope("table"), frequencies))),
+         [&, x = x](int64_t row, int64_t i) {
+           const double angle = static_cast<double>(row) * frequencies[i % half];
+           return x(row, i) * std::cos(angle) +
+                  (i / half % 2 == 0 ? -x(row, i + half) : x(row, i - half)) * std::sin(angle);
+         });
+}
+
+class Attention : public Ops {
+ protected:
+  void check(int64_t heads, int64_t kv_heads, int64_t size) {
+    const auto [queries, q] = input(heads * size, 8);
+    const auto [keys, k] = input(kv_heads * size);
+    const auto [values, v] = input(kv_heads * size);
+    const double scale = 1 / std::sqrt(static_cast<double>(size));
+    const Value mixed = attention(scope("op"), split_heads(queries, heads), split_heads(keys, kv_heads),
+                                  split_heads(values, kv_heads), scale);
+    expect(merge_heads(mixed), [&, q = q, k = k, v = v](int64_t row, int64_t column) {
+      const int64_t head = column / size, kv_start = head / (heads / kv_heads) * size;
+      double total = 0, sum = 0;
+      for (int64_t key = 0; key <= row; ++key) {
+        double score = 0;
+        for (int64_t i = 0; i < size; ++i) score += q(row, head * size + i) * k(key, kv_start + i);
+        total += std::exp(score * scale);
+        sum += std::exp(score * scale) * v(key, kv_start + column % size);
+      }
+      return sum / total;
+    });
+  }
+};
+
+TEST_P(Attention, GroupedHeads) { check(4, 2, 16); }
+TEST_P(Attention, OddSize) { check(3, 3, 10); }
+TEST_P(Attention, OneLargeHead) { check(1, 1, 64); }
+
+class Convolution : public Ops {
+ protected:
+  void check(int64_t channels, int64_t width, bool with_bias) {
+    const auto [value, x] = input(channels);
+    const Rows taps = weight("op.weight", {channels, 1, width});
+    const Rows bias = weight("op.bias", {channels}, with_bias ? 1.0F : 0.0F);
+    expect(causal_conv(scope("op"), value, width, with_bias), [&, x = x](int64_t row, int64_t channel) {
+      double sum = bias(0, channel);
+      for (int64_t back = 0; back < width; ++back)
+        sum += taps(channel, width - 1 - back) * x(row - back, channel);
+      return sum;
+    });
+  }
+};
+
+TEST_P(Convolution, WidthThree) { check(64, 3, false); }
+TEST_P(Convolution, WidthFourWithBias) { check(45, 4, true); }
+
+auto every_backend() {
+  return testing::Values(Backend::reference, Backend::expanded, Backend::cpu, Backend::qnn);
+}
+std::string backend_name(const testing::TestParamInfo<Backend>& info) { return name_of(info.param); }
+
+INSTANTIATE_TEST_SUITE_P(On, Ops, every_backend(), backend_name);
+INSTANTIATE_TEST_SUITE_P(On, Linear, every_backend(), backend_name);
+INSTANTIATE_TEST_SUITE_P(On, Norm, every_backend(), backend_name);
+INSTANTIATE_TEST_SUITE_P(On, Attention, every_backend(), backend_name);
+INSTANTIATE_TEST_SUITE_P(On, Convolution, every_backend(), backend_name);
+
+}  // namespace
+}  // namespace sixfold::test

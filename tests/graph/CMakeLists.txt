@@ -1,0 +1,1 @@
+sixfold_test(graph SOURCES graph_test.cpp USES checkpoint models)
