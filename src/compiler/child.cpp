@@ -18,19 +18,19 @@ Path find_child_program() {
                .remedy = "install it beside the Sixfold library, or run a bundle compiled elsewhere"});
 }
 
-[[noreturn]] void fail_crashed(const ProcessResult& process) {
+[[noreturn]] void fail_crashed(const ProcessResult& process, const std::string& last_line) {
   if (process.signal == SIGINT)
     throw Error(Code::cancelled,
                 {.cause = "compiling was cancelled", .remedy = "run the same command again to start over"});
-  const std::string& output = process.output_tail;
-  const bool out_of_memory = process.signal == SIGKILL || output.find("bad_alloc") != std::string::npos;
+  const bool out_of_memory =
+      process.signal == SIGKILL || process.output_tail.find("bad_alloc") != std::string::npos;
   const std::string ending = process.signal != 0 ? cat("was ended by signal ", process.signal, " (",
                                                        ::strsignal(process.signal), ")")
                                                  : cat("stopped with exit code ", process.exit_code);
   throw Error(
       out_of_memory ? Code::out_of_memory : Code::device,
-      {.cause = cat("Qualcomm's compiler ", ending, ". Its last output: ",
-                    quote(output.substr(output.size() - std::min<size_t>(output.size(), 190)))),
+      {.cause = cat("Qualcomm's compiler ", ending,
+                    last_line.empty() ? "" : ". It last printed " + quote(last_line)),
        .remedy =
            out_of_memory
                ? "it probably ran out of memory: close other programs, or lower --compile-memory or --ctx"
@@ -45,7 +45,9 @@ class Listener {
   void read(std::string_view line) {
     const size_t marker = line.find(child_marker);
     if (marker == std::string_view::npos) {
-      if (!line.empty() && environment("SIXFOLD_QNN_LOG")) observer_.notice(line);
+      if (line.empty()) return;
+      if (line.find("LIBNATIVE") == std::string_view::npos) last_line = line;  // That one is harmless.
+      if (environment("SIXFOLD_QNN_LOG")) observer_.notice(line);
       return;
     }
     const Json message =
@@ -69,6 +71,7 @@ class Listener {
   }
 
   std::optional<Json> result;
+  std::string last_line;  // Of those that are not ours.
 
  private:
   const Observer& observer_;
@@ -92,7 +95,7 @@ Json run_child(const DecoderSource& source, const ChildJob& job, const Observer&
       {find_child_program().string(), settings.dump(), source.checkpoint().folder().string(),
        job.target.qnn_folder.string(), job.output.string()},
       [&](std::string_view line) { listener.read(line); }, [&] { listener.tick(); });
-  if (!process.succeeded() || !listener.result) fail_crashed(process);
+  if (!process.succeeded() || !listener.result) fail_crashed(process, listener.last_line);
   return std::move(*listener.result);
 }
 

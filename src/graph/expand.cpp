@@ -44,8 +44,7 @@ class Expansion {
                                 weights_.floats(graph_[node.inputs[1]].name));
       if (node.inputs.size() > 2) result = *result + whole(node.inputs[2]);
     } else if (node.op == Op::silu) {
-      const Value x = whole(node.inputs[0]);
-      result = x * sigmoid(x);
+      result = silu_form(whole(node.inputs[0]));
     } else if (node.op == Op::wanted_rows) {
       result = flat(node.inputs[0]);
       if (!shape_.all_wanted) result = gather(*result, builder_.indices(std::string(port::last_row), 1));

@@ -35,6 +35,13 @@ Value head_of(Value stacked, int64_t head) {
   return reshape(slice(stacked, 0, head, 1), {stacked.size(1), stacked.size(2)});
 }
 
+Value silu_form(Value x) {
+  if (x.size(0) > 1) return x * sigmoid(x);
+  // For one row, QAIRT 2.51 fuses that pattern into the linear before it, with nearly four times the error.
+  const Value one = x.builder->once("one", [&] { return x.builder->constant("one", {1}, {1}); });
+  return x * sigmoid(x * one);
+}
+
 Value rope_form(Value x, const std::string& table) {
   const int64_t half = x.size(-1) / 2;
   const Value cos = x.builder->input(cat(table, port::cos), {x.size(-2), half});

@@ -12,6 +12,8 @@
 
 namespace sixfold {
 
+Value silu_form(Value x);
+
 // x: [..., rows, 2n]. `table` names the rope_table.
 Value rope_form(Value x, const std::string& table);
 
