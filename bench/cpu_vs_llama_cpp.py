@@ -8,24 +8,21 @@ and the converted models are kept in the build cache. Its converter needs torch,
 
 import argparse
 import functools
-import json
-import os
 import statistics
-import subprocess
 import sys
 import tarfile
 import tempfile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "scripts"))
 
 from tooling import fetch, toolchain
-from tooling.common import ROOT, Command, SetupError, output_of, run_main, run_quietly, say
+from tooling.common import ROOT, Command, SetupError, output_of, run_main, say
+from tooling.measure import SMOLLM, random_lfm2, run_json, step
 
 LLAMA_PACKAGE = "llama-cpp-python==0.3.38"
 LLAMA_SHA256 = "0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f"
-SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LEAST_RATIO = 1.2
 
 
@@ -33,24 +30,6 @@ class Figures(NamedTuple):
     prefill_tok_s: float
     decode_tok_s: float
     peak_rss_mb: float
-
-
-def step(command: Command, what: str, remedy: str = "see its output above") -> None:
-    run_quietly(command, SetupError(f"could not {what}", remedy))
-
-
-def run_json(command: Command) -> tuple[Any, float]:
-    """What a command prints, and its peak resident memory in MB."""
-    with tempfile.TemporaryFile("w+") as errors:
-        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors) as child:
-            assert child.stdout
-            output = child.stdout.read()
-            _, status, usage = os.wait4(child.pid, 0)
-        if status != 0:
-            errors.seek(0)
-            say(errors.read().rstrip())
-            raise SetupError(f"{command[0]} failed", "see its output above")
-    return json.loads(output), usage.ru_maxrss * 1024 / 1e6
 
 
 def fill_with_llama_source(folder: Path) -> None:
@@ -102,17 +81,6 @@ def llama_source(build: Path) -> Path:
     if settings.get("GGML_NATIVE:BOOL") != "ON":
         raise SetupError(f"{build} was not built for this processor", "build it with -DGGML_NATIVE=ON")
     return Path(settings["CMAKE_HOME_DIRECTORY:INTERNAL"])
-
-
-def random_lfm2(tokenizer: Path) -> Path:
-    """llama.cpp's converter accepts only tokenizers that it knows, so this borrows a real one."""
-    script = ROOT / "tests/tools/random_checkpoint.py"
-
-    def fill(folder: Path) -> None:
-        options: Command = ["--model", "lfm2.5-230m-shape", "--tokenizer", tokenizer]
-        step([sys.executable, script, folder, *options], "write a random checkpoint")
-
-    return fetch.cached("lfm2-shape", (script.read_text(), tokenizer), fill)
 
 
 def convert(checkpoint: Path, source: Path, python: str) -> Path:

@@ -1,6 +1,7 @@
 #include "bundle/bundle.h"
 
 #include <algorithm>
+#include <bit>
 #include <vector>
 
 #include "base/hash.h"
@@ -11,11 +12,26 @@ namespace {
 
 constexpr std::string_view checksum_key = "manifest_sha256";
 
+// Programs write one fraction in different ways, so a checksum takes its 64 bits, as an integer.
+Json with_integers_only(const Json& value) {
+  if (value.is_array()) {
+    Json::Array items = value.as_array();
+    for (Json& item : items) item = with_integers_only(item);
+    return items;
+  }
+  if (value.is_object()) {
+    Json::Object members = value.as_object();
+    for (Json::Member& member : members) member.second = with_integers_only(member.second);
+    return members;
+  }
+  return value.is_number() && !value.is_integer() ? Json(std::bit_cast<int64_t>(value.as_number())) : value;
+}
+
 // Of the parsed manifest, so that saving it with other line ends or indentation changes nothing.
 std::string manifest_checksum(const Json& manifest) {
   Json::Object members = manifest.as_object();
   std::erase_if(members, [](const Json::Member& member) { return member.first == checksum_key; });
-  return sha256_of_text(Json(std::move(members)).dump());
+  return sha256_of_text(with_integers_only(std::move(members)).dump());
 }
 
 JsonField read_manifest(const Path& folder) {

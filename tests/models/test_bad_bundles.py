@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+import struct
 
 import pytest
 
@@ -34,6 +35,10 @@ def refusal(sixfold, folder, *options):
     return sixfold.fails("run", folder, "--raw", "-n", "1", "hello", *options)
 
 
+def bits_of(fraction):
+    return struct.unpack("<q", struct.pack("<d", float(fraction)))[0]
+
+
 def change_manifest(folder, change, seal=True):
     """With `seal`, the checksums are made to fit, as docs/bundle-format.md describes them."""
     manifest = json.loads((folder / "sixfold.json").read_text())
@@ -43,7 +48,8 @@ def change_manifest(folder, change, seal=True):
             data = (folder / name).read_bytes()
             manifest["files"][name] = {"bytes": len(data), "sha256": hashlib.sha256(data).hexdigest()}
         del manifest["manifest_sha256"]
-        compact = json.dumps(manifest, separators=(",", ":"), ensure_ascii=False)
+        integers = json.loads(json.dumps(manifest), parse_float=bits_of)
+        compact = json.dumps(integers, separators=(",", ":"), ensure_ascii=False)
         manifest["manifest_sha256"] = hashlib.sha256(compact.encode()).hexdigest()
     (folder / "sixfold.json").write_text(json.dumps(manifest))
     return folder

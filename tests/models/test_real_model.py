@@ -16,8 +16,7 @@ COLUMNS = slice(None, None, 48)  # Those that model_expectations.py keeps.
 def sixfold(new_runner):
     runner = new_runner().use_real_hub()
     (runner.folder / "prompt").write_text(PROMPT)
-    yield runner
-    runner("rm", MODEL, "--keep-download")
+    return runner
 
 
 def verify_prompt(sixfold, *options):

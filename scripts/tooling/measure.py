@@ -1,0 +1,43 @@
+"""What the scripts in bench/ share."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from tooling import fetch
+from tooling.common import ROOT, Command, SetupError, run_quietly, say
+
+SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def step(command: Command, what: str, remedy: str = "see its output above") -> None:
+    run_quietly(command, SetupError(f"could not {what}", remedy))
+
+
+def run_json(command: Command) -> tuple[Any, float]:
+    """What a command prints, and the peak resident memory in MB of the largest of it and its children."""
+    with tempfile.TemporaryFile("w+") as errors:
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors) as child:
+            assert child.stdout
+            output = child.stdout.read()
+            _, status, usage = os.wait4(child.pid, 0)
+        if status != 0:
+            errors.seek(0)
+            say(errors.read().rstrip())
+            raise SetupError(f"{command[0]} failed", "see its output above")
+    return json.loads(output), usage.ru_maxrss * 1024 / 1e6
+
+
+def random_lfm2(tokenizer: Path) -> Path:
+    """llama.cpp's converter accepts only tokenizers that it knows, so this borrows a real one."""
+    script = ROOT / "tests/tools/random_checkpoint.py"
+
+    def fill(folder: Path) -> None:
+        options: Command = ["--model", "lfm2.5-230m-shape", "--tokenizer", tokenizer]
+        step([sys.executable, script, folder, *options], "write a random checkpoint")
+
+    return fetch.cached("lfm2-shape", (script.read_text(), tokenizer), fill)
