@@ -32,7 +32,8 @@ CheckpointLocation checkpoint_for(const char* model, const CompileOptions& optio
   return locate_checkpoint(required_name(model, "model"), observer);
 }
 
-Json summarise(const Bundle& bundle) {
+Json summarise(const Bundle& bundle, const Observer& observer) {
+  bundle.repeat_warnings(observer);
   const JsonField& manifest = bundle.manifest();
   Json report = Json::object({{"bundle", fs::absolute(bundle.folder()).lexically_normal().string()}});
   for (const char* key : {"format_version", "sixfold_version", "task", "model", "backend", "target", "quant",
@@ -147,7 +148,7 @@ sixfold_status sixfold_compile(const char* model, const char* output_folder,
     chosen.share_weights = (flags & SIXFOLD_COMPILE_NO_WEIGHT_SHARING) == 0;
     const Path absolute = fs::absolute(output);  // The output may replace the current folder.
     compile_bundle(checkpoint_for(model, chosen, observer), chosen, output, observer);
-    return new_report(summarise(Bundle(absolute.lexically_normal())));
+    return new_report(summarise(Bundle(absolute.lexically_normal()), observer));
   });
 }
 
@@ -155,7 +156,7 @@ sixfold_status sixfold_inspect(const char* bundle, const sixfold_callbacks* call
   return guard(report, [&] {
     const Bundle opened(required_name(bundle, "bundle"));
     opened.check_contents(to_observer(callbacks));
-    return new_report(summarise(opened));
+    return new_report(summarise(opened, to_observer(callbacks)));
   });
 }
 

@@ -30,6 +30,16 @@ Path temporary_name(const Path& destination) {
   return destination.parent_path() / cat(temporary_prefix(destination), ::getpid(), "-", count++);
 }
 
+// Renaming would replace a link, a pipe or a device itself, rather than write to it.
+Path replaceable_file(Path path) {
+  if (fs::is_symlink(path)) path = fs::weakly_canonical(path);
+  if (fs::exists(path) && !fs::is_regular_file(path))
+    throw Error(Code::io,
+                {.cause = cat("cannot write ", path, ": it is not a regular file"), .remedy = "name a file"});
+  if (path.has_parent_path() && !fs::exists(path.parent_path())) throw file_error("write", path, ENOENT);
+  return path;
+}
+
 void rename_path(const Path& from, const Path& to) {
   if (::rename(from.c_str(), to.c_str()) != 0) throw file_error("write", to, errno);
 }
@@ -168,7 +178,9 @@ void FileWriter::finish() {
 }
 
 AtomicFile::AtomicFile(Path destination)
-    : destination_(std::move(destination)), temporary_(temporary_name(destination_)), writer_(temporary_) {}
+    : destination_(replaceable_file(std::move(destination))),
+      temporary_(temporary_name(destination_)),
+      writer_(temporary_) {}
 
 AtomicFile::~AtomicFile() { ::unlink(temporary_.c_str()); }
 

@@ -131,6 +131,12 @@ void Bundle::check_contents(const Observer& observer) const {
   record.save();
 }
 
+void Bundle::repeat_warnings(const Observer& observer) const {
+  if (!manifest_["warnings"].present()) return;
+  for (const JsonField& warning : manifest_["warnings"].items())
+    observer.notice("Warning: " + warning.string());
+}
+
 void Bundle::fail(std::string_view problem) const {
   throw Error(Code::bad_bundle, {.cause = cat("the bundle ", folder_, " is damaged: ", problem),
                                  .remedy = std::string(damage_remedy)});

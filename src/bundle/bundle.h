@@ -27,6 +27,9 @@ class Bundle {
   // Compares each file with its checksum. A pass is remembered under SIXFOLD_HOME until a file changes.
   void check_contents(const Observer& observer) const;
 
+  // Passes on what the compiler had to say about the model.
+  void repeat_warnings(const Observer& observer) const;
+
   [[noreturn]] void fail(std::string_view problem) const;  // "the bundle <folder> is damaged: <problem>"
   static constexpr std::string_view damage_remedy =
       "copy or compile the bundle again ('sixfold rm MODEL' removes one from the cache)";

@@ -1,5 +1,5 @@
 sixfold_layer(compiler
-  SOURCES cache.cpp child.cpp compile.cpp estimate.cpp graph_check.cpp locate.cpp source.cpp verify.cpp
+  SOURCES cache.cpp child.cpp compile.cpp estimate.cpp graph_check.cpp locate.cpp probe.cpp source.cpp verify.cpp
   USES checkpoint models runtime)
 
 # Qualcomm's compiler runs in this program. child.cpp looks for it from the library's own folder.

@@ -1,11 +1,11 @@
 #include "compiler/compile.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "backends/cpu/cpu.h"
 #include "backends/reference/reference.h"
 #include "compiler/child.h"
+#include "compiler/probe.h"
 #include "compiler/verify.h"
 #include "text/text_files.h"
 
@@ -16,6 +16,15 @@ constexpr std::string_view table_file = "embeddings.safetensors";
 
 bool is_carried_over(std::string_view name) {
   return std::ranges::count(text_file_names(), name) > 0 || is_licence_file(name);
+}
+
+// A damaged bundle cannot say, so there the name decides.
+bool belongs_to_bundle(const Path& folder, const std::string& name) {
+  try {
+    return Bundle(folder).manifest()["files"][name].present();
+  } catch (const Error&) {
+    return name == table_file || name.starts_with("decoder.") || is_carried_over(name);
+  }
 }
 
 // Only what compiling wrote may be replaced, so that a mistyped -o loses nothing.
@@ -29,9 +38,7 @@ void require_replaceable(const Path& output) {
   for (const auto& entry : fs::directory_iterator(output)) {
     if (!is_bundle(output)) refuse("it is neither empty nor a bundle");
     const std::string name = entry.path().filename().string();
-    const bool ours =
-        name == manifest_name || name == table_file || name.starts_with("decoder.") || is_carried_over(name);
-    if (!ours || entry.is_directory())
+    if (name != manifest_name && (entry.is_directory() || !belongs_to_bundle(output, name)))
       refuse(cat("it holds ", quote(name), ", which is no part of a bundle"));
   }
 }
@@ -60,25 +67,6 @@ CompiledStage compile_stage(const DecoderSource& source, const CompileOptions& o
       run_child(source, {.task = task, .target = qnn_target(options), .output = folder}, observer);
   return {result["description"], static_cast<uint64_t>(result["memory_bytes"].as_integer()),
           result["graphs"].as_array()};
-}
-
-// A few tokens and the highest logits that follow them on the reference back end, for checking a device.
-Json known_answer(const DecoderSource& source, int threads) {
-  const std::vector<Token> tokens = source.probe_tokens(4);
-  const auto decoder = source.reference_decoder(threads);
-  Json probe = Json::object({{"tokens", tokens}});
-  decoder->run(*decoder->new_session(), tokens, Wanted::last,
-               [&](int64_t /*index*/, std::span<float> logits) {
-                 std::vector<Token> ids(logits.size());
-                 std::iota(ids.begin(), ids.end(), 0);
-                 std::ranges::stable_sort(ids, std::greater(), [&](Token id) { return logits[id]; });
-                 ids.resize(std::min<size_t>(ids.size(), 16));
-                 Json::Array values;
-                 for (const Token id : ids) values.emplace_back(logits[id]);
-                 probe.set("ids", ids);
-                 probe.set("logits", std::move(values));
-               });
-  return probe;
 }
 
 struct WeightTotals {
@@ -129,8 +117,11 @@ Json describe_bundle(const std::string& name, const DecoderSource& source, const
   if (on_npu) {
     manifest.set("arch", stage.description["arch"]);
     manifest.set("qairt_version", stage.description["qairt_version"]);
-    manifest.set("probe", known_answer(source, options.load.threads));
   }
+  if (const auto& unused = source.model().unused_weights; !unused.empty())
+    manifest.set("warnings", Json::Array{cat("config.json describes a model that leaves ", unused.size(),
+                                             " of the checkpoint's weights unused, such as ",
+                                             quote(unused[0]), ". Check that the two belong together.")});
   return manifest;
 }
 
@@ -168,15 +159,14 @@ void compile_bundle(const CheckpointLocation& checkpoint, const CompileOptions& 
                     const Observer& observer) {
   require_replaceable(output);
   const DecoderSource source(checkpoint.folder, weight_format(options), options.context);
-  if (const auto& unused = source.model().unused_weights; !unused.empty())
-    observer.notice(cat("Warning: config.json describes a model that leaves ", unused.size(),
-                        " of the checkpoint's weights unused, such as ", quote(unused[0]),
-                        ". Check that the two belong together."));
+  const Json probe = uses_qnn(options.device) ? probe_for_npu(source, options.load.threads) : Json();
   StagedFolder folder(output);
   copy_text_files(checkpoint.folder, folder.path());
   write_embeddings(source, folder.path() / table_file);
   const CompiledStage stage = compile_stage(source, options, folder.path(), observer);
-  write_manifest(folder.path(), describe_bundle(checkpoint.name, source, options, stage));
+  Json manifest = describe_bundle(checkpoint.name, source, options, stage);
+  if (!probe.is_null()) manifest.set("probe", probe);
+  write_manifest(folder.path(), manifest);
   if (options.verify && !uses_qnn(options.device))
     check_host_bundle(source, folder.path(), options.load, observer);
   require_replaceable(output);

@@ -9,7 +9,8 @@
 namespace sixfold {
 namespace {
 
-constexpr int64_t lead_rows = 3;  // Enough to fill a convolution's window.
+constexpr int64_t lead_rows =
+    32;  // In the cache before a graph runs, so that its attention has keys to weigh.
 
 double relative_error(std::span<const float> actual, std::span<const float> expected) {
   double distance = 0, length = 1e-12;
@@ -46,28 +47,33 @@ void GraphCheck::run_reference(size_t shard) {
 
 void GraphCheck::run(size_t shard, const std::vector<StaticVariant>& graphs) {
   if (shard == next_shard_) run_reference(next_shard_++);
-  // A graph that gives only its last row leaves the calls around it to this one.
-  const StaticVariant& helper = *std::ranges::max_element(graphs, {}, [](const StaticVariant& graph) {
+  // The helper makes the calls before and after each graph's, so it is checked first.
+  std::vector<StaticVariant> in_order = graphs;
+  std::ranges::stable_sort(in_order, std::greater(), [](const StaticVariant& graph) {
     return std::pair(graph.shape.wanted(), graph.shape.past);
   });
-  for (const StaticVariant& graph : graphs) {
+  const StaticVariant& helper = in_order[0];
+  for (const StaticVariant& graph : in_order) {
     observer_.progress(
         {"Verifying NPU graphs on the emulator", checked_, plan_.shapes.size() * plan_.shards.size()});
-    check_graph(shard, graph, graph.shape.all_wanted ? graph : helper);
+    check_graph(shard, graph, helper);
     ++checked_;
   }
 }
 
 void GraphCheck::check_graph(size_t shard, const StaticVariant& graph, const StaticVariant& helper) {
   const StaticShape& shape = graph.shape;
-  const auto stage = make_static_stage(interface_, {graph, helper}, token_count_);
+  const auto stage =
+      make_static_stage(interface_, {graph, helper}, std::min(token_count_, helper.shape.past));
   const auto session = stage->new_session();
-  const auto room = [&](int64_t rows) { return std::min(rows, token_count_ - session->position()); };
+  const auto room = [&](int64_t rows) { return std::min(rows, stage->context() - session->position()); };
   double error = 0;
   const auto call = [&](int64_t rows, Wanted wanted) {
     if (room(rows) > 0) error = std::max(error, run_rows(*stage, *session, room(rows), wanted));
   };
-  if (shape.past > 0) call(std::min(lead_rows, shape.rows), Wanted::all);
+  // One row's state is lost among many, so that graph starts the session itself.
+  if (shape.rows == 1) call(1, Wanted::all);
+  if (shape.past > 0) call(std::min(lead_rows, stage->context() / 2), Wanted::all);
   call(shape.rows, shape.all_wanted ? Wanted::all : Wanted::last);
   if (!shape.all_wanted) call(1, Wanted::all);
   worst_error_ = std::max(worst_error_, error);
@@ -78,7 +84,8 @@ void GraphCheck::check_graph(size_t shard, const StaticVariant& graph, const Sta
       {.cause = cat("on the emulator, the graph ", plan_.graph_name(source_.stage().name, index, shard),
                     " differs from the reference by ", error, " of a row's length, and the limit is ",
                     tolerance, "; no bundle was written"),
-       .remedy = "the model may overflow fp16: run it with --device cpu, and report it to us"});
+       .remedy = "run it with --device cpu, and report the model to us: either it overflows fp16, or "
+                 "Qualcomm's compiler is wrong at its sizes"});
 }
 
 double GraphCheck::run_rows(Stage& stage, Session& session, int64_t rows, Wanted wanted) const {

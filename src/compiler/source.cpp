@@ -4,7 +4,6 @@
 
 #include "backends/qnn/api/install.h"
 #include "backends/qnn/run/load.h"
-#include "backends/reference/reference.h"
 
 namespace sixfold {
 namespace {
@@ -52,8 +51,9 @@ DecoderSource::DecoderSource(const Path& folder, WeightFormat format, int64_t co
       weights_(checkpoint_, format),
       context_(choose_context(context, model_.context_limit)) {}
 
-std::unique_ptr<Decoder> DecoderSource::reference_decoder(int threads) const {
-  return std::make_unique<Decoder>(Device::reference, reference::interpret(stage(), threads),
+std::unique_ptr<Decoder> DecoderSource::reference_decoder(int threads, reference::WatchValues watch) const {
+  return std::make_unique<Decoder>(Device::reference,
+                                   reference::interpret(stage(), threads, std::move(watch)),
                                    EmbeddingTable::in_memory(weights_.matrix(model_.embeddings)));
 }
 
@@ -61,6 +61,9 @@ std::vector<Token> DecoderSource::probe_tokens(int64_t count) const {
   std::mt19937 random(6);
   std::vector<Token> tokens(std::min(count, context_));
   for (Token& token : tokens) token = static_cast<Token>(random() % model_.vocabulary);
+  const Json* bos = checkpoint_.config().value().find("bos_token_id");
+  if (bos != nullptr && bos->is_integer() && bos->as_integer() >= 0 && bos->as_integer() < model_.vocabulary)
+    tokens[0] = static_cast<Token>(bos->as_integer());
   return tokens;
 }
 

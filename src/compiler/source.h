@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "backends/qnn/lower/plan.h"
+#include "backends/reference/reference.h"
 #include "checkpoint/checkpoint.h"
 #include "compiler/compile.h"
 #include "models/registry.h"
@@ -30,9 +31,10 @@ class DecoderSource {
   StageSource stage() const { return {"decoder", model_.graph, weights_, context_}; }
 
   // On the reference back end, straight from the checkpoint. It must not outlive this.
-  std::unique_ptr<Decoder> reference_decoder(int threads) const;
+  std::unique_ptr<Decoder> reference_decoder(int threads, reference::WatchValues watch = {}) const;
 
-  // Arbitrary tokens from all over the vocabulary, the same on every run.
+  // The same on every run: BOS, which brings the largest activations, then tokens from all over the
+  // vocabulary.
   std::vector<Token> probe_tokens(int64_t count) const;
 
  private:

@@ -34,9 +34,7 @@ class Expansion {
     if (node.op == Op::rope) {
       for_each_head(id, [&](Value x) { return rope_form(x, graph_[node.inputs[1]].name); });
     } else if (node.op == Op::rms_norm && has_named_axis && node.shape.size() == 3) {
-      for_each_head(id, [&](Value x) {
-        return builder_.add(Op::rms_norm, {x, whole(node.inputs[1])}, node.attributes);
-      });
+      for_each_head(id, [&](Value x) { return rms_norm_form(x, whole(node.inputs[1]), node.attributes); });
     } else if (node.op == Op::attention) {
       values_[id].heads = attend(node);
     } else if (node.op == Op::causal_conv) {
@@ -68,8 +66,7 @@ class Expansion {
                           static_cast<float>(node.number("scale")));
   }
 
-  // With one row, an op takes all the heads at once. With more, that spills, and QAIRT 2.51's RmsNorm can go
-  // wrong.
+  // With one row, an op takes all the heads at once. With many, that would spill.
   void for_each_head(NodeId id, const std::function<Value(Value)>& apply) {
     const NodeId x = graph_[id].inputs[0];
     if (shape_.rows == 1) {

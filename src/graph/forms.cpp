@@ -42,6 +42,12 @@ Value silu_form(Value x) {
   return x * sigmoid(x * one);
 }
 
+// As plain rows: over a stack of them, QAIRT 2.51's RmsNorm is wrong at many sizes.
+Value rms_norm_form(Value x, Value gain, const Json& attributes) {
+  const Value rows = reshape(x, {element_count(fixed_dims(x.shape())) / x.size(-1), x.size(-1)});
+  return reshape(x.builder->add(Op::rms_norm, {rows, gain}, attributes), x.shape());
+}
+
 Value rope_form(Value x, const std::string& table) {
   const int64_t half = x.size(-1) / 2;
   const Value cos = x.builder->input(cat(table, port::cos), {x.size(-2), half});

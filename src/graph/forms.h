@@ -13,6 +13,7 @@
 namespace sixfold {
 
 Value silu_form(Value x);
+Value rms_norm_form(Value x, Value gain, const Json& attributes);
 
 // x: [..., rows, 2n]. `table` names the rope_table.
 Value rope_form(Value x, const std::string& table);

@@ -4,14 +4,13 @@
 #include <string>
 
 #include "base/json_field.h"
-#include "graph/builder.h"
+#include "nn/blocks.h"
 
 namespace sixfold {
 
 // What a family's file says about a decoder, besides the graph that it builds.
 struct DecoderParts {
-  Value logits;      // [wanted, vocabulary], from the graph's one input, [tokens, hidden].
-  Scope embeddings;  // The table that the host looks those rows up in.
+  LanguageHead head;  // Logits [wanted, vocabulary], from the graph's one input, [tokens, hidden].
   int64_t context_limit = 0;
 };
 

@@ -86,8 +86,7 @@ DecoderParts describe_lfm2(const Scope& root, const JsonField& json) {
     x = decoder_layer(model / "layers" / i, c, attends[i], x, table);
   x = rms_norm(model / "embedding_norm", x, c.epsilon);
   const bool tied = json["tie_embedding"].or_else(json["tie_word_embeddings"]).boolean_or(true);
-  return {.logits = language_head(root / "lm_head", embeddings, x, read_size(json["vocab_size"]), tied),
-          .embeddings = embeddings,
+  return {.head = language_head(root / "lm_head", embeddings, x, read_size(json["vocab_size"]), tied),
           .context_limit = read_size(json["max_position_embeddings"], 128000)};
 }
 

@@ -54,9 +54,8 @@ DecoderParts describe_llama(const Scope& root, const JsonField& json) {
   for (int64_t i = 0; i < read_size(json["num_hidden_layers"]); ++i)
     x = decoder_layer(model / "layers" / i, c, x, table);
   x = rms_norm(model / "norm", x, c.epsilon);
-  return {.logits = language_head(root / "lm_head", embeddings, x, read_size(json["vocab_size"]),
-                                  json["tie_word_embeddings"].boolean_or(false)),
-          .embeddings = embeddings,
+  return {.head = language_head(root / "lm_head", embeddings, x, read_size(json["vocab_size"]),
+                                json["tie_word_embeddings"].boolean_or(false)),
           .context_limit = read_size(json["max_position_embeddings"], 2048)};
 }
 

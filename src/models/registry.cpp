@@ -53,13 +53,13 @@ DecoderModel describe_decoder(const JsonField& config, const WeightSource& weigh
   require_one_of(config["is_causal"], {true});
   Builder builder;
   const DecoderParts parts = family.describe(Scope(builder, weights), config);
-  builder.output("logits", parts.logits);
+  builder.output("logits", parts.head.logits);
 
   DecoderModel model{.family = std::string(family.model_type),
                      .graph = remove_dead_nodes(select_rows_early(builder.graph())),
-                     .embeddings = parts.embeddings.name(),
-                     .vocabulary = parts.logits.size(-1),
-                     .hidden = parts.embeddings.stored_dims().back(),
+                     .embeddings = parts.head.embeddings.name(),
+                     .vocabulary = parts.head.logits.size(-1),
+                     .hidden = parts.head.embeddings.stored_dims().back(),
                      .context_limit = parts.context_limit,
                      .unused_weights = weights.names()};
   // Old checkpoints store RoPE's frequencies, and some store a tied head a second time.

@@ -17,12 +17,13 @@ Value gated_mlp(const GatedMlp& mlp, Value x) {
   return linear(mlp.down, gate * up, x.size(-1), mlp.bias);
 }
 
-Value language_head(const Scope& head, const Scope& table, Value x, int64_t vocabulary, bool tied) {
-  const Value embeddings = table.weight({vocabulary, x.size(-1)});
+LanguageHead language_head(const Scope& head, const Scope& table, Value x, int64_t vocabulary, bool tied) {
   const std::optional<TensorView> own = head.weights().find((head / "weight").name());
   const std::optional<TensorView> shared = head.weights().find(table.name());
   if (tied && own && shared) tied = std::ranges::equal(own->bytes, shared->bytes);
-  return tied ? linear(head, wanted_rows(x), embeddings) : linear(head, wanted_rows(x), vocabulary);
+  const Scope stored = tied && own && !shared ? head / "weight" : table;
+  const Value embeddings = stored.weight({vocabulary, x.size(-1)});
+  return {tied ? linear(head, wanted_rows(x), embeddings) : linear(head, wanted_rows(x), vocabulary), stored};
 }
 
 }  // namespace sixfold

@@ -19,8 +19,12 @@ struct GatedMlp {
 };
 Value gated_mlp(const GatedMlp& mlp, Value x);
 
-// The logits of the wanted rows. A tied head multiplies by the embedding table, unless the checkpoint stores
-// a head that differs from it: Transformers then leaves the two untied.
-Value language_head(const Scope& head, const Scope& table, Value x, int64_t vocabulary, bool tied);
+struct LanguageHead {
+  Value logits;      // Of the wanted rows.
+  Scope embeddings;  // The weight that holds the table.
+};
+// A tied head multiplies by the embedding table, which a checkpoint may store under either name. If it stores
+// both and they differ, Transformers leaves them untied, and so does this.
+LanguageHead language_head(const Scope& head, const Scope& table, Value x, int64_t vocabulary, bool tied);
 
 }  // namespace sixfold

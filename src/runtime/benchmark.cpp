@@ -25,9 +25,10 @@ void validate(const BenchmarkOptions& options, int64_t context) {
                       " generated tokens at depth ", options.depth, ", ", options.repeats, " times"),
          .remedy = "give counts of 0 or more, with some tokens to run and at least one repeat"});
   if (options.context_needed() > context)
-    throw Error(Code::context_full, {.cause = cat("the benchmark needs ", options.context_needed(),
-                                                  " tokens, but the context holds ", context),
-                                     .remedy = "lower -p, -n or --depth, or choose a larger --ctx"});
+    throw Error(Code::context_full,
+                {.cause = cat("the benchmark needs ", options.context_needed(),
+                              " tokens, but the context holds ", context),
+                 .remedy = "lower -p, -n or --depth, or choose a larger --ctx if the model allows one"});
 }
 
 Measurement summarise(const std::vector<double>& samples) {

@@ -19,6 +19,7 @@ std::unique_ptr<Decoder> Decoder::load(const Bundle& bundle, const RunOptions& o
                               bundle.folder(), " was compiled for ", compiled),
                  .remedy = cat("compile the model again with --ctx ", options.context)});
   bundle.check_contents(observer);
+  bundle.repeat_warnings(observer);
   const StoredStage stage{bundle, manifest["stages"]["decoder"],
                           options.context > 0 ? options.context : compiled};
   return std::make_unique<Decoder>(device, load_stage(device, stage, options.load),
@@ -36,7 +37,7 @@ int64_t Decoder::run(Session& session, std::span<const Token> tokens, Wanted wan
   if (session.position() + total > context())
     throw Error(Code::context_full,
                 {.cause = cat(session.position() + total, " tokens do not fit the context of ", context()),
-                 .remedy = "shorten the text, or choose a larger --ctx"});
+                 .remedy = "shorten the text, or choose a larger --ctx if the model allows one"});
   int64_t done = 0;
   while (done < total && (!keep_going || keep_going(done))) {
     const std::scoped_lock lock(turn_);

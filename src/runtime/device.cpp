@@ -47,8 +47,8 @@ Device device_for_bundle(const Bundle& bundle, std::optional<Device> requested) 
   if (device == Device::npu && !qnn::has_hexagon())
     throw Error(Code::device, {.cause = cat("the bundle ", bundle.folder(), " is for the NPU of ", target,
                                             ", and this machine has no Hexagon NPU"),
-                               .remedy = "copy it to such a device; to try it here, compile with "
-                                         "--no-weight-sharing and use --device emulator"});
+                               .remedy = "copy it to such a device; here, --device emulator runs a bundle "
+                                         "compiled with --no-weight-sharing"});
   return device;
 }
 

@@ -5,7 +5,7 @@
 namespace sixfold {
 namespace {
 
-constexpr std::string_view text_remedy = "shorten it, or choose a larger --ctx";
+constexpr std::string_view text_remedy = "shorten it, or choose a larger --ctx if the model allows one";
 
 struct Encoding {
   std::vector<Token> tokens;  // Empty if the length is only an estimate.
@@ -72,9 +72,9 @@ Prompt Prompt::from_chat(const TextModel& model, const Chat& chat, const Generat
   const std::vector<size_t> starts = turn_starts(chat);
   if (starts.size() < 2) return {.tokens = require_fit(model, std::move(whole), text_remedy)};
   if (!options.drop_oldest_turns)
-    return {.tokens =
-                require_fit(model, std::move(whole),
-                            "start a new chat, have the oldest turns dropped, or choose a larger --ctx")};
+    return {.tokens = require_fit(model, std::move(whole),
+                                  "start a new chat, have the oldest turns dropped, or choose a larger --ctx "
+                                  "if the model allows one")};
 
   const int64_t room =
       std::max<int64_t>(1, std::min(options.max_tokens.value_or(model.context()), model.context() / 4));
@@ -86,10 +86,10 @@ Prompt Prompt::from_chat(const TextModel& model, const Chat& chat, const Generat
   // If no earlier turn leaves that room, the search ends at the latest, which always stays.
   const size_t start = *std::partition_point(starts.begin() + 1, starts.end() - 1,
                                              [&](size_t first) { return is_too_long(encode_from(first)); });
-  return {
-      .tokens = require_fit(model, encode_from(start),
-                            "every earlier turn was dropped: shorten the message, or choose a larger --ctx"),
-      .dropped_messages = static_cast<int64_t>(start - starts[0])};
+  return {.tokens = require_fit(model, encode_from(start),
+                                "every earlier turn was dropped: shorten the message, or choose a larger "
+                                "--ctx if the model allows one"),
+          .dropped_messages = static_cast<int64_t>(start - starts[0])};
 }
 
 }  // namespace sixfold

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <future>
 
+#include "text/text_files.h"
+
 namespace sixfold {
 
 TextSide::TextSide(const Path& folder, const Path& template_file)
@@ -15,6 +17,11 @@ TextSide::TextSide(const Path& folder, const Path& template_file)
 
 std::shared_ptr<const TextModel> TextModel::load(const Bundle& bundle, const RunOptions& options,
                                                  const Observer& observer, const Path& template_file) {
+  for (const std::string_view name : text_file_names())
+    if (fs::exists(bundle.folder() / name) && !bundle.manifest()["files"][name].present())
+      throw Error(Code::bad_bundle,
+                  {.cause = cat(bundle.folder() / name, " was added after the bundle was compiled"),
+                   .remedy = "remove it; or put it in the checkpoint, and compile that again"});
   // The two take about as long. The decoder's errors come first, since they cover a damaged bundle.
   auto text = std::async(std::launch::async, [&] { return TextSide(bundle.folder(), template_file); });
   std::unique_ptr<Decoder> decoder = Decoder::load(bundle, options, observer);

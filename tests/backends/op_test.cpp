@@ -147,6 +147,9 @@ class Norm : public Ops {
 
 TEST_P(Norm, WholeRows) { check(1, 77, 1, 1e-5); }
 TEST_P(Norm, EachHead) { check(3, 20, 1, 1e-5); }
+TEST_P(Norm, NineHeads) { check(9, 32, 1, 1e-5); }
+TEST_P(Norm, TwelveHeads) { check(12, 64, 1, 1e-5); }
+TEST_P(Norm, ThirtyThreeHeads) { check(33, 128, 1, 1e-5); }
 TEST_P(Norm, EpsilonCounts) { check(1, 64, 0.01F, 1e-4); }
 TEST_P(Norm, SquaresPastFp16) { check(1, 64, 30000, 1e-6); }
 

@@ -77,6 +77,7 @@ TEST(Plan, AShortPromptTakesANarrowGraphInASmallBucket) {
     return std::pair(shape.rows, shape.past);
   };
   EXPECT_EQ(first_call(0, 16), std::pair(32L, 512L));
+  EXPECT_EQ(first_call(600, 100), std::pair(128L, 2048L));
   EXPECT_EQ(first_call(0, 100), std::pair(128L, 512L));
   EXPECT_EQ(first_call(0, 2000), std::pair(512L, 0L));
   EXPECT_EQ(first_call(512, 1), std::pair(1L, 512L));

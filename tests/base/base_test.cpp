@@ -106,6 +106,17 @@ TEST(Files, AStagedFolderAppearsWholeOrNotAtAll) {
   EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 1);
 }
 
+TEST(Files, AnAtomicWriteFollowsALinkAndReplacesOnlyAFile) {
+  const TemporaryFolder folder;
+  write_file_atomically(folder / "file", "old");
+  fs::create_symlink("file", folder / "link");
+  write_file_atomically(folder / "link", "new");
+  EXPECT_EQ(read_file(folder / "file", 100), "new");
+  EXPECT_TRUE(fails_with(Code::io, {"not a regular file"}, [&] { AtomicFile(folder.path()).publish(); }));
+  EXPECT_TRUE(fails_with(Code::not_found, {"absent/file:"},
+                         [&] { write_file_atomically(folder / "absent/file", ""); }));
+}
+
 TEST(Files, AFullDiskAndAHugeFileAreExplained) {
   EXPECT_TRUE(fails_with(Code::io, {"No space", "free some"}, [] { FileWriter("/dev/full").write("x"); }));
   EXPECT_TRUE(fails_with(Code::bad_input, {"limit of 1.0 MB"}, [] { read_file("/dev/zero", 1'000'000); }));

@@ -120,6 +120,13 @@ def test_a_sealed_graph_that_is_not_sound(sixfold, bundle):
     assert "'gelu'" in refusal(sixfold, change_manifest(folder, lambda m: None))
 
 
+def test_a_template_added_to_a_bundle_is_neither_obeyed_nor_lost(sixfold, bundle, tiny):
+    folder = bundle("cpu")
+    (folder / "chat_template.jinja").write_text("mine")
+    assert "was added after" in refusal(sixfold, folder)
+    assert "will not replace" in sixfold.fails("compile", tiny(), "--target", "cpu", "-o", folder)
+
+
 def test_a_bundle_runs_only_where_it_was_compiled_for(sixfold, bundle):
     cpu, npu = bundle("cpu"), bundle("npu")
     assert "compiled for cpu" in refusal(sixfold, cpu, "--device", "emulator")

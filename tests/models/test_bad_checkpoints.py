@@ -117,8 +117,11 @@ def test_a_config_that_we_cannot_honour(sixfold, tiny_copy, model, changes, part
     ("changes", "weight"), [({"num_hidden_layers": 1}, "layers.1"), ({"mlp_bias": False}, "down_proj.bias")]
 )
 def test_weights_that_the_config_leaves_unused_get_a_warning(sixfold, tiny_copy, changes, weight):
-    error = sixfold("run", change_config(tiny_copy("llama-options"), changes), "--raw", "-n", "1", "hello").stderr
-    assert "unused" in error and weight in error
+    folder = change_config(tiny_copy("llama-options"), changes)
+    run = ("run", folder, "--raw", "-n", "1", "hello")
+    for words in (run, run, ("compile", folder, "--target", "cpu", "-o", "out")):
+        error = sixfold(*words).stderr
+        assert error.count("unused") == 1 and weight in error
 
 
 @pytest.mark.parametrize(
@@ -149,14 +152,14 @@ def test_a_context_past_the_models_limit(sixfold, tiny):
     assert "2000" in error and "1024" in error
 
 
-@pytest.mark.parametrize(("device", "gain"), [("reference", 3e38), ("cpu", 3e38), ("emulator", 6e4)])
-def test_non_finite_logits(sixfold, tiny_copy, device, gain):
-    folder = change_weights(tiny_copy(), lambda w: w["model.norm.weight"].fill(gain))
-    assert "non-finite logits" in refusal(sixfold, folder, "--device", device, "--ctx", "32")
+@pytest.mark.parametrize("device", ["reference", "cpu"])
+def test_non_finite_logits(sixfold, tiny_copy, device):
+    folder = change_weights(tiny_copy(), lambda w: w["model.norm.weight"].fill(3e38))
+    assert "non-finite logits" in refusal(sixfold, folder, "--device", device)
 
 
-def test_verify_writes_no_bundle_of_a_model_that_overflows_fp16(sixfold, tiny_copy):
+def test_a_model_that_overflows_fp16_is_not_compiled_for_the_npu(sixfold, tiny_copy):
     folder = change_weights(tiny_copy(), lambda w: w["model.layers.0.post_attention_layernorm.weight"].fill(3000))
-    error = sixfold.fails("compile", folder, "--target", "sm8850", "--ctx", "32", "--verify", "-o", "out")
-    assert "differs from the reference" in error
-    assert not list(sixfold.folder.iterdir())
+    error = refusal(sixfold, folder, "--device", "emulator")
+    assert "overflows fp16" in error and "model.layers.0.mlp" in error
+    assert sixfold.json("run", folder, "--raw", "-n", "1", "hello")["device"] == "cpu"

@@ -34,6 +34,15 @@ def test_weights_may_be_stored_in_any_float_type(sixfold, tiny_copy, stored):
     assert tensors.row_errors(logits, tensors.expected("llama")["logits"]).max() <= FP32_TOLERANCE
 
 
+def test_a_tied_table_may_be_stored_as_the_head(sixfold, tiny_copy):
+    path = tiny_copy("llama") / "model.safetensors"
+    weights = tensors.read(path)
+    weights["lm_head.weight"] = weights.pop("model.embed_tokens.weight")
+    tensors.write(path, weights)
+    logits = logits_of(sixfold, path.parent, "llama", "--device", "reference")
+    assert tensors.row_errors(logits, tensors.expected("llama")["logits"]).max() <= FP32_TOLERANCE
+
+
 def test_a_stored_head_that_differs_unties_it(sixfold, tiny_copy):
     path = tiny_copy("llama") / "model.safetensors"
     weights = tensors.read(path)
@@ -58,14 +67,17 @@ def test_the_emulator_crosses_from_one_bucket_to_the_next(sixfold, tiny):
     assert on_emulator["tokens"] == sixfold.json(*words, "--device", "reference", "--quant", "w8")["tokens"]
 
 
-@pytest.mark.parametrize(("model", "soc", "arch"), [("lfm2-options", "sm8850", 81), ("llama-options", "x-elite", 73)])
-def test_compile_verifies_every_graph_of_every_shard(sixfold, tiny, model, soc, arch):
-    words = ("compile", "--json", tiny(model), "--target", soc, "--verify", "--compile-memory", "251", "-o", "out")
-    result = sixfold(*words)
+@pytest.mark.parametrize(
+    ("model", "soc", "memory_mb", "arch", "widths", "files"),
+    [("lfm2-options", "sm8850", 4000, 81, {1, 32, 128, 512}, 1), ("llama-options", "x-elite", 1, 73, {1, 32, 512}, 3)],
+)
+def test_compile_verifies_every_graph_of_every_shard(sixfold, tiny, model, soc, memory_mb, arch, widths, files):
+    options = ("--target", soc, "--verify", "--compile-memory", memory_mb)
+    result = sixfold("compile", "--json", tiny(model), *options, "-o", "out")
     report = json.loads(result.stdout)
     assert report["arch"] == arch
-    assert {graph["rows"] for graph in report["graphs"]} == {1, 32, 128, 512}
-    assert len({graph["file"] for graph in report["graphs"]}) > 1
+    assert {graph["rows"] for graph in report["graphs"]} == widths
+    assert len({graph["file"] for graph in report["graphs"]}) == files
     assert f"Checked {len(report['graphs'])} graphs on the emulator" in result.stderr
 
 

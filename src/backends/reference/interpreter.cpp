@@ -39,6 +39,7 @@ std::vector<Tensor> Interpreter::run(const Call& call) const {
     std::vector<const Tensor*> in;
     for (const NodeId input : node.inputs) in.push_back(value_of(input));
     values[id] = evaluate(id, std::move(dims), in, call);
+    if (call.watch) call.watch(node, values[id].data);
     for (const NodeId input : node.inputs)
       if (last_uses_[input] == id) values[input] = {};
   }

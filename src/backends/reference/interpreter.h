@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backends/reference/ops.h"
-#include "quant/weights.h"
+#include "backends/reference/reference.h"
 
 namespace sixfold::reference {
 
@@ -28,6 +28,7 @@ class Interpreter {
     int64_t wanted = 0;
     std::vector<std::span<const float>> inputs;
     SessionOp session_op;
+    WatchValues watch;
   };
 
   Interpreter(Graph graph, WeightAccess weights, ThreadPool& pool);

@@ -71,8 +71,11 @@ class ReferenceSession final : public Session {
 
 class ReferenceStage final : public Stage {
  public:
-  ReferenceStage(Graph graph, WeightAccess weights, int64_t context, int threads)
-      : Stage(context), pool_(threads), interpreter_(std::move(graph), std::move(weights), pool_) {}
+  ReferenceStage(Graph graph, WeightAccess weights, int64_t context, int threads, WatchValues watch = {})
+      : Stage(context),
+        pool_(threads),
+        interpreter_(std::move(graph), std::move(weights), pool_),
+        watch_(std::move(watch)) {}
 
   int max_sessions() const override { return 1; }
   std::unique_ptr<Session> new_session() override {
@@ -89,9 +92,9 @@ class ReferenceStage final : public Stage {
         interpreter_.run({.tokens = spans[0].rows,
                           .wanted = spans[0].wanted_rows(),
                           .inputs = {inputs.begin(), inputs.end()},
-                          .session_op = [&](NodeId id, std::span<const Tensor* const> in, Tensor& out) {
-                            run_op(session, id, in, out);
-                          }});
+                          .session_op = [&](NodeId id, std::span<const Tensor* const> in,
+                                            Tensor& out) { run_op(session, id, in, out); },
+                          .watch = watch_});
     for (size_t i = 0; i < results.size(); ++i) {
       ensure(outputs[i].size() == results[i].data.size(), "an output has the wrong size");
       std::ranges::copy(results[i].data, outputs[i].begin());
@@ -116,6 +119,7 @@ class ReferenceStage final : public Stage {
 
   ThreadPool pool_;
   Interpreter interpreter_;
+  WatchValues watch_;
 };
 
 // Sessions at full context, and the three widest results of a call.
@@ -162,9 +166,9 @@ std::unique_ptr<Stage> load(const StoredStage& stage, const LoadOptions& options
                                           options.threads);
 }
 
-std::unique_ptr<Stage> interpret(const StageSource& source, int threads) {
+std::unique_ptr<Stage> interpret(const StageSource& source, int threads, WatchValues watch) {
   return std::make_unique<ReferenceStage>(source.graph, WeightAccess::rounding(source.weights),
-                                          source.context, threads);
+                                          source.context, threads, std::move(watch));
 }
 
 }  // namespace sixfold::reference

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "backend/backend.h"
@@ -10,8 +11,11 @@ namespace sixfold::reference {
 CompiledStage compile(const StageSource& source, const Path& folder, const Observer& observer);
 std::unique_ptr<Stage> load(const StoredStage& stage, const LoadOptions& options);
 
+// Is shown each result as it is computed.
+using WatchValues = std::function<void(const Node& node, std::span<const float> values)>;
+
 // A stage with no files, which rounds each matrix as it is used. The source's weights must outlive it.
-std::unique_ptr<Stage> interpret(const StageSource& source, int threads);
+std::unique_ptr<Stage> interpret(const StageSource& source, int threads, WatchValues watch = {});
 
 // The same, but running the stage's expanded graphs in these shapes, with fp16 at their ports as on the NPU.
 std::unique_ptr<Stage> interpret_expanded(const StageSource& source, std::span<const StaticShape> shapes,

@@ -12,6 +12,7 @@ constexpr int64_t tile_rows = 32;
 constexpr int64_t medium_rows = 128;
 constexpr int64_t wide_rows = 512;
 constexpr int64_t first_bucket = 512;
+constexpr int64_t narrow_growth = 4;
 
 std::vector<int64_t> buckets(int64_t first, int64_t growth, int64_t context) {
   std::vector<int64_t> sizes;
@@ -24,12 +25,10 @@ std::vector<int64_t> buckets(int64_t first, int64_t growth, int64_t context) {
 // over every slot, so their buckets lie closer and count the new rows: the first has no cache at all.
 std::vector<StaticShape> shapes_for_shared_weights(int64_t context) {
   std::vector<StaticShape> shapes;
-  for (const int64_t past : buckets(first_bucket, 4, context)) {
+  for (const int64_t past : buckets(first_bucket, narrow_growth, context)) {
     shapes.push_back({1, past, true});
     shapes.push_back({tile_rows, past, true});
   }
-  // Every graph costs memory to compile and to load, so only a session's first prompt gets this width.
-  if (context > medium_rows) shapes.push_back({medium_rows, shapes[0].past, false});
   if (context >= wide_rows)
     for (const int64_t total : buckets(wide_rows, 2, context))
       shapes.push_back({wide_rows, total - wide_rows, false});
@@ -46,18 +45,40 @@ std::vector<StaticShape> shapes_for_unshared_weights(int64_t context) {
 // QAIRT 2.51 keeps two copies of the weights for every graph in a context until it is serialised, and then
 // makes a third. Only smaller contexts bound that, at the price of one more call a token for each further
 // shard.
-int64_t count_shards(const StageSource& source, const Target& target, int64_t graphs_per_context) {
-  constexpr double megabyte = 1e6, fixed_bytes = 250 * megabyte, largest_shard_bytes = 1000 * megabyte;
-  const auto elements = static_cast<double>(count_matrix_elements(source.graph));
-  const double weight_bytes = elements * (source.weights.format() == WeightFormat::f16 ? 2 : 1);
-  const double default_budget = (weight_bytes < 300 * megabyte ? 4000 : 8000) * megabyte;
-  const double budget =
-      target.compile_memory_bytes > 0 ? static_cast<double>(target.compile_memory_bytes) : default_budget;
-  const double needed =
-      static_cast<double>(graphs_per_context) * (3 * weight_bytes + 0.45 * elements) + 2 * weight_bytes;
-  return 1 + static_cast<int64_t>(std::max(needed / std::max(budget - fixed_bytes, megabyte),
-                                           weight_bytes / largest_shard_bytes));
-}
+class MemoryBudget {
+ public:
+  MemoryBudget(const StageSource& source, const Target& target)
+      : element_bytes_(source.weights.format() == WeightFormat::f16 ? 2 : 1),
+        bytes_(static_cast<int64_t>(target.compile_memory_bytes)) {
+    if (bytes_ == 0)
+      bytes_ =
+          (count_matrix_elements(source.graph) * element_bytes_ < 300 * megabyte ? 4000 : 8000) * megabyte;
+  }
+
+  bool holds(const std::vector<Graph>& shards, size_t graphs_each) const {
+    constexpr int64_t fixed_bytes = 150 * megabyte,
+                      largest_shard_bytes = 1000 * megabyte;  // What one NPU process maps well.
+    return std::ranges::all_of(shards, [&](const Graph& shard) {
+      const int64_t elements = count_matrix_elements(shard), weight_bytes = elements * element_bytes_;
+      const int64_t graph_bytes = 3 * weight_bytes + elements;  // Its ops take about a byte a weight.
+      return weight_bytes <= largest_shard_bytes &&
+             fixed_bytes + static_cast<int64_t>(graphs_each) * graph_bytes + 2 * weight_bytes <= bytes_;
+    });
+  }
+
+  // The fewest shards that it holds, or else as many as the graph can be cut into.
+  std::vector<Graph> split(const Graph& graph, size_t graphs_each) const {
+    for (int64_t count = 1;; ++count) {
+      std::vector<Graph> shards = split_graph(graph, count);
+      if (holds(shards, graphs_each) || std::ssize(shards) < count) return shards;
+    }
+  }
+
+ private:
+  static constexpr int64_t megabyte = 1'000'000;
+  int64_t element_bytes_;
+  int64_t bytes_;
+};
 
 }  // namespace
 
@@ -67,10 +88,16 @@ std::string Plan::graph_name(const std::string& stage, size_t shape, size_t shar
 }
 
 Plan plan_stage(const StageSource& source, const Target& target) {
-  Plan plan{.shapes = target.share_weights ? shapes_for_shared_weights(source.context)
-                                           : shapes_for_unshared_weights(source.context)};
-  plan.shards = split_graph(source.graph,
-                            count_shards(source, target, target.share_weights ? std::ssize(plan.shapes) : 1));
+  const MemoryBudget budget(source, target);
+  if (!target.share_weights)
+    return {shapes_for_unshared_weights(source.context), budget.split(source.graph, 1)};
+  Plan plan{.shapes = shapes_for_shared_weights(source.context)};
+  plan.shards = budget.split(source.graph, plan.shapes.size());
+  // A medium width saves milliseconds once a prompt, which is not worth another shard.
+  if (source.context > medium_rows)
+    for (const int64_t past : buckets(first_bucket, narrow_growth, source.context))
+      if (budget.holds(plan.shards, plan.shapes.size() + 1))
+        plan.shapes.push_back({medium_rows, past, false});
   return plan;
 }
 

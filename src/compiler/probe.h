@@ -1,0 +1,12 @@
+#pragma once
+
+#include "compiler/source.h"
+
+namespace sixfold {
+
+// Runs a few tokens on the reference back end, and returns them with the highest logits that follow, for
+// checking a device. Throws if a value on the way is past fp16: the NPU would clip it, and answer wrongly
+// with no sign of that.
+Json probe_for_npu(const DecoderSource& source, int threads);
+
+}  // namespace sixfold
