@@ -15,8 +15,8 @@ using Clock = std::chrono::steady_clock;
 
 // Longer than the gaps between the loops of one token, and about what a sleep and a wake-up cost.
 constexpr std::chrono::microseconds spin_time{50};
-// A worker then offers its core to others for this long. Where it shares a core with the caller, that lets the
-// caller run on: asleep, it would be woken for every loop, take the core, and spin on it again.
+// A worker then offers its core to others for this long. Where it shares a core with the caller, that lets
+// the caller run on: asleep, it would be woken for every loop, take the core, and spin on it again.
 constexpr std::chrono::microseconds yield_time{200};
 
 void relax() {

@@ -28,6 +28,7 @@ std::string to_string(const Graph& graph) {
   std::string text;
   for (const Node& node : graph.nodes()) {
     std::vector<std::string> arguments;
+    arguments.reserve(node.inputs.size());
     for (const NodeId input : node.inputs) arguments.push_back(graph[input].name);
     for (const auto& [key, value] : node.attributes.as_object())
       if (key != "shape") arguments.push_back(cat(key, "=", attribute_text(value)));

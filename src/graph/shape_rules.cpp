@@ -45,6 +45,7 @@ class Rules {
   void require(bool holds, std::string_view rule) const {
     if (holds) return;
     std::vector<std::string> shapes;
+    shapes.reserve(node_.inputs.size());
     for (size_t i = 0; i < node_.inputs.size(); ++i) shapes.push_back(to_string(in(i)));
     fail_internal(cat(node_.name, ": ", name_of(node_.op), "(", join(shapes), ") ", rule));
   }

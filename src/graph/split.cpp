@@ -73,9 +73,10 @@ std::vector<Graph> split_graph(const Graph& graph, int64_t count) {
   const int64_t total = count_matrix_elements(graph);
   std::vector<Graph> shards;
   Cut previous{.after = -1};
-  for (auto next = cuts.begin(); count > 1 && next != cuts.end(); --count) {
+  count = std::min(count, std::ssize(cuts) + 1);
+  for (auto next = cuts.begin(); count > 1; --count) {
     const int64_t goal = previous.elements_before + (total - previous.elements_before) / count;
-    next = std::ranges::min_element(next, cuts.end(), {},
+    next = std::ranges::min_element(next, cuts.end() - (count - 2), {},
                                     [&](const Cut& cut) { return std::abs(cut.elements_before - goal); });
     shards.push_back(make_shard(graph, previous.after, next->after));
     previous = *next++;

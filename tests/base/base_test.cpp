@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numeric>
 
 #include "base/hash.h"
 #include "base/json_field.h"
@@ -13,8 +14,8 @@ namespace {
 using namespace std::string_view_literals;
 
 TEST(Half, EveryValueIsWhatIeee754Says) {
-  std::vector<Half> all;
-  for (uint32_t bits = 0; bits < 0x7C00; ++bits) all.push_back(static_cast<Half>(bits));
+  std::vector<Half> all(0x7C00);
+  std::iota(all.begin(), all.end(), Half{0});
   std::vector<float> widened(all.size());
   half_to_float(all, widened);
   for (const Half bits : all) {

@@ -37,6 +37,7 @@ std::vector<Tensor> Interpreter::run(const Call& call) const {
     for (const Dim& dim : node.shape)
       dims.push_back(dim.is_fixed() ? dim.size : dim.axis == tokens_axis ? call.tokens : call.wanted);
     std::vector<const Tensor*> in;
+    in.reserve(node.inputs.size());
     for (const NodeId input : node.inputs) in.push_back(value_of(input));
     values[id] = evaluate(id, std::move(dims), in, call);
     if (call.watch) call.watch(node, values[id].data);
