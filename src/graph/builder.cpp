@@ -154,11 +154,6 @@ Value reshape(Value x, const Shape& shape) {
   return x.shape() == shape ? x : x.builder->add(Op::reshape, {x}, shape_attribute(shape));
 }
 
-Value transpose(Value x, const Dims& order) {
-  return std::ranges::is_sorted(order) ? x
-                                       : x.builder->add(Op::transpose, {x}, Json::object({{"order", order}}));
-}
-
 Value split_heads(Value x, int64_t heads) { return reshape(x, {x.shape()[0], heads, x.size(-1) / heads}); }
 Value merge_heads(Value x) { return reshape(x, {x.shape()[0], row_size(x.shape())}); }
 

@@ -84,11 +84,11 @@ Value sigmoid(Value x);
 Value softmax(Value x);
 Value matmul(Value a, Value b, bool transpose_b = false);
 
-// A negative axis counts from the end. These four add no node where they would change nothing.
+// A negative axis counts from the end. These three add no node where they would change nothing.
 Value slice(Value x, int axis, int64_t start, int64_t size);
 Value concat(const std::vector<Value>& parts, int axis);
 Value reshape(Value x, const Shape& shape);
-Value transpose(Value x, const Dims& order);
+
 Value gather(Value x, Value indices);
 
 Value split_heads(Value x, int64_t heads);  // [rows, heads * d] -> [rows, heads, d]

@@ -9,10 +9,10 @@
 namespace sixfold {
 namespace {
 
-constexpr std::array<std::string_view, 22> op_names = {
-    "input",       "weight", "constant", "rope_table", "rope",      "attention", "causal_conv", "silu",
-    "wanted_rows", "linear", "rms_norm", "add",        "subtract",  "multiply",  "sigmoid",     "softmax",
-    "matmul",      "slice",  "concat",   "reshape",    "transpose", "gather"};
+constexpr std::array<std::string_view, 21> op_names = {
+    "input",   "weight",      "constant", "rope_table", "rope",   "attention", "causal_conv",
+    "silu",    "wanted_rows", "linear",   "rms_norm",   "add",    "subtract",  "multiply",
+    "sigmoid", "softmax",     "matmul",   "slice",      "concat", "reshape",   "gather"};
 static_assert(op_names.size() == static_cast<size_t>(Op::gather) + 1);
 
 }  // namespace
@@ -46,12 +46,6 @@ std::optional<Op> parse_op(std::string_view name) {
   const auto* found = std::ranges::find(op_names, name);
   if (found == op_names.end()) return std::nullopt;
   return static_cast<Op>(found - op_names.begin());
-}
-
-Dims Node::integers(std::string_view key) const {
-  Dims values;
-  for (const Json& item : attributes[key].as_array()) values.push_back(item.as_integer());
-  return values;
 }
 
 bool Node::flag(std::string_view key) const {

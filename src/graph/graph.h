@@ -51,19 +51,18 @@ enum class Op : uint8_t {
   wanted_rows,  // x [tokens, ...] -> [wanted, ...]
 
   // Primitives.
-  linear,     // x [..., in], weight [out, in], bias? [out]
-  rms_norm,   // x [..., c], gain [c] {epsilon}
-  add,        // a, b: these three broadcast as NumPy does.
-  subtract,   // a, b
-  multiply,   // a, b
-  sigmoid,    // x
-  softmax,    // x, along the last axis.
-  matmul,     // a [..., m, k], b [..., k, n] {transpose_b}
-  slice,      // x {axis, start, size}
-  concat,     // x... {axis}
-  reshape,    // x {shape}
-  transpose,  // x {order}
-  gather,     // x [rows, c], indices [n] -> [n, c]
+  linear,    // x [..., in], weight [out, in], bias? [out]
+  rms_norm,  // x [..., c], gain [c] {epsilon}
+  add,       // a, b: these three broadcast as NumPy does.
+  subtract,  // a, b
+  multiply,  // a, b
+  sigmoid,   // x
+  softmax,   // x, along the last axis.
+  matmul,    // a [..., m, k], b [..., k, n] {transpose_b}
+  slice,     // x {axis, start, size}
+  concat,    // x... {axis}
+  reshape,   // x {shape}
+  gather,    // x [rows, c], indices [n] -> [n, c]
 };
 
 std::string_view name_of(Op op);
@@ -83,7 +82,6 @@ struct Node {
 
   int64_t integer(std::string_view key) const { return attributes[key].as_integer(); }
   double number(std::string_view key) const { return attributes[key].as_number(); }
-  Dims integers(std::string_view key) const;
   bool flag(std::string_view key) const;  // False when absent.
 };
 

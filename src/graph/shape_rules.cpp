@@ -1,7 +1,6 @@
 #include "graph/shape_rules.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace sixfold {
 namespace {
@@ -32,7 +31,6 @@ class Rules {
       case Op::slice: return slice();
       case Op::concat: return concat();
       case Op::reshape: return reshape();
-      case Op::transpose: return transpose();
       case Op::gather: return gather();
     }
     fail_internal("an op has no shape rule");
@@ -212,18 +210,6 @@ class Rules {
     const auto elements = [](const Shape& of) { return std::max<int64_t>(of[0].size, 1) * row_size(of); };
     require(shape[0].axis == in(0)[0].axis && elements(shape) == elements(in(0)),
             cat("cannot become ", to_string(shape)));
-    return shape;
-  }
-
-  Shape transpose() const {
-    takes(1, 1);
-    const Dims order = node_.integers("order");
-    Dims axes(in(0).size());
-    std::iota(axes.begin(), axes.end(), 0);
-    require(std::ranges::is_permutation(order, axes), "needs each axis once");
-    require(order[0] == 0 || in(0)[0].is_fixed(), "would move a named axis");
-    Shape shape;
-    for (const int64_t axis : order) shape.push_back(in(0)[axis]);
     return shape;
   }
 

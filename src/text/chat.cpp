@@ -21,6 +21,9 @@ Chat Chat::from_json(Json document, std::string origin) {
   Chat chat;
   for (const JsonField& message : (bare ? root : root["messages"]).items()) {
     if (message["role"].string().empty()) message["role"].fail("is empty");
+    // A template would take a misspelt key for an empty message. Other roles may hold tool calls instead.
+    if (has_role(message.value(), "user") && !message["content"].present())
+      message["content"].fail("is missing");
     chat.messages.push_back(message.value());
   }
   if (bare) return chat;

@@ -174,7 +174,6 @@ testing::AssertionResult refuses(std::string_view what, const std::function<Valu
 
 TEST(CpuCompile, RefusesOtherOpsAndFormsByName) {
   EXPECT_TRUE(refuses("op softmax", [](Value x) { return softmax(x); }));
-  EXPECT_TRUE(refuses("op transpose", [](Value x) { return transpose(x, {0, 2, 1}); }));
   EXPECT_TRUE(refuses("op slice on any axis but the last", [](Value x) { return slice(x, 1, 1, 2); }));
   EXPECT_TRUE(refuses("op add with broadcasting", [](Value x) { return x + slice(x, -1, 0, 1); }));
   EXPECT_TRUE(

@@ -90,6 +90,7 @@ TEST(Chat, RefusesMalformedChats) {
       {"[]", "no messages"},
       {R"(["Hello"])", "[0]"},
       {R"([{"content": "Hello"}])", "role is missing"},
+      {R"([{"role": "user", "text": "Hello"}])", "content is missing"},
       {R"({"messages": [], "tools": ["find"]})", "tools[0]"},
       {R"({"messages": [], "chat_template_kwargs": 1})", "chat_template_kwargs"},
   };

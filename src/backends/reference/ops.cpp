@@ -111,13 +111,6 @@ void concat(std::span<const Tensor* const> parts, int64_t axis, Tensor& out) {
     }
 }
 
-void transpose(const Tensor& x, const Dims& order, Tensor& out) {
-  const Dims own = strides_of(x.dims);
-  Dims strides;
-  for (const int64_t axis : order) strides.push_back(own[axis]);
-  out.data = read_strided(x.data.data(), out.dims, strides);
-}
-
 void slice(const Tensor& x, int64_t axis, int64_t start, Tensor& out) {
   const Dims strides = strides_of(x.dims);
   out.data = read_strided(&x.data[start * strides[axis]], out.dims, strides);
@@ -150,7 +143,6 @@ void run_plain_op(const Node& node, std::span<const Tensor* const> in, Tensor& o
     case Op::slice: slice(x, node.integer("axis"), node.integer("start"), out); break;
     case Op::concat: concat(in, node.integer("axis"), out); break;
     case Op::reshape: out.data = x.data; break;
-    case Op::transpose: transpose(x, node.integers("order"), out); break;
     case Op::gather: gather(x, *in[1], out); break;
     case Op::softmax:
       out.data = x.data;

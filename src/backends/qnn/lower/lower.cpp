@@ -123,7 +123,6 @@ class Lowering {
       case Op::linear: add_linear(id); break;
       case Op::rms_norm: add_rms_norm(id); break;
       case Op::slice: add_slice(id); break;
-      case Op::transpose: add_transpose(id); break;
       case Op::add: emit(id, "ElementWiseAdd"); break;
       case Op::subtract: emit(id, "ElementWiseSubtract"); break;
       case Op::multiply: emit(id, "ElementWiseMultiply"); break;
@@ -215,14 +214,6 @@ class Lowering {
       ranges.insert(ranges.end(), {start, start + sizes[axis], 1});
     }
     emit(id, "StridedSlice", {writer_.array("ranges", Type::i32, {rank, 3}, ranges)});
-  }
-
-  void add_transpose(NodeId id) {
-    const Node& node = graph_[id];
-    std::vector<uint32_t> order;
-    while (order.size() + node.shape.size() < rank) order.push_back(static_cast<uint32_t>(order.size()));
-    for (const int64_t axis : node.integers("order")) order.push_back(padded_axis(node, axis));
-    emit(id, "Transpose", {writer_.array("perm", Type::u32, {rank}, order)});
   }
 
   GraphWriter& writer_;
