@@ -42,6 +42,13 @@ std::vector<StaticShape> shapes_for_unshared_weights(int64_t context) {
   return shapes;
 }
 
+int64_t count_query_heads(const Graph& graph) {
+  int64_t heads = 0;
+  for (const Node& node : graph.nodes())
+    if (node.op == Op::attention) heads += node.shape[1].size;
+  return heads;
+}
+
 // QAIRT 2.51 keeps two copies of the weights for every graph in a context until it is serialised, and then
 // makes a third. Only smaller contexts bound that, at the price of one more call a token for each further
 // shard.
@@ -60,7 +67,8 @@ class MemoryBudget {
                       largest_shard_bytes = 1000 * megabyte;  // What one NPU process maps well.
     return std::ranges::all_of(shards, [&](const Graph& shard) {
       const int64_t elements = count_matrix_elements(shard), weight_bytes = elements * element_bytes_;
-      const int64_t graph_bytes = 3 * weight_bytes + elements;  // Its ops take about a byte a weight.
+      // The two terms for a graph's ops are fitted to compiling LFM2.5-230M's shape and SmolLM2-135M.
+      const int64_t graph_bytes = 3 * weight_bytes + elements * 2 / 5 + count_query_heads(shard) * 950'000;
       return weight_bytes <= largest_shard_bytes &&
              fixed_bytes + static_cast<int64_t>(graphs_each) * graph_bytes + 2 * weight_bytes <= bytes_;
     });
