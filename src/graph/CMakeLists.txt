@@ -1,2 +1,3 @@
-sixfold_layer(graph SOURCES builder.cpp expand.cpp forms.cpp graph.cpp passes.cpp serialise.cpp shape_rules
-                  .cpp split.cpp state.cpp USES quant)
+sixfold_layer(graph
+  SOURCES builder.cpp expand.cpp forms.cpp graph.cpp passes.cpp serialise.cpp shape_rules.cpp split.cpp state.cpp
+  USES quant)
