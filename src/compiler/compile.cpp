@@ -18,13 +18,18 @@ bool is_carried_over(std::string_view name) {
   return std::ranges::count(text_file_names(), name) > 0 || is_licence_file(name);
 }
 
-// A damaged bundle cannot say, so there the name decides.
-bool belongs_to_bundle(const Path& folder, const std::string& name) {
+std::optional<Bundle> open_if_undamaged(const Path& folder) {
   try {
-    return Bundle(folder).manifest()["files"][name].present();
+    return Bundle(folder);
   } catch (const Error&) {
-    return name == table_file || name.starts_with("decoder.") || is_carried_over(name);
+    return std::nullopt;
   }
+}
+
+// A damaged bundle cannot say, so there the name decides.
+bool belongs_to_bundle(const std::optional<Bundle>& bundle, const std::string& name) {
+  if (bundle) return bundle->manifest()["files"][name].present();
+  return name == table_file || name.starts_with("decoder.") || is_carried_over(name);
 }
 
 // Only what compiling wrote may be replaced, so that a mistyped -o loses nothing.
@@ -35,10 +40,12 @@ void require_replaceable(const Path& output) {
                            .remedy = "give -o a new or empty folder"});
   };
   if (!fs::is_directory(output)) refuse("it is a file");
+  if (fs::is_empty(output)) return;
+  if (!is_bundle(output)) refuse("it is neither empty nor a bundle");
+  const std::optional<Bundle> bundle = open_if_undamaged(output);
   for (const auto& entry : fs::directory_iterator(output)) {
-    if (!is_bundle(output)) refuse("it is neither empty nor a bundle");
     const std::string name = entry.path().filename().string();
-    if (name != manifest_name && (entry.is_directory() || !belongs_to_bundle(output, name)))
+    if (name != manifest_name && (entry.is_directory() || !belongs_to_bundle(bundle, name)))
       refuse(cat("it holds ", quote(name), ", which is no part of a bundle"));
   }
 }

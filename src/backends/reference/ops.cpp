@@ -41,7 +41,7 @@ Dims strides_of(const Dims& dims) {
   return strides;
 }
 
-// Reads `data` into the shape `dims`, stepping by `strides`. Slices, transposes and broadcasts are all this.
+// Reads `data` into the shape `dims`, stepping by `strides`. Slices and broadcasts are both this.
 std::vector<float> read_strided(const float* data, const Dims& dims, const Dims& strides) {
   std::vector<float> out(element_count(dims));
   const int64_t width = dims.back();

@@ -169,8 +169,7 @@ struct Functions {
   Status (*graph_retrieve)(Handle context, const char* name, Handle* graph);
   Status (*graph_execute)(Handle graph, const Tensor* inputs, uint32_t input_count, Tensor* outputs,
                           uint32_t output_count, Handle profile, Handle signal);
-  Skipped<1> slot_22;
-  Status (*tensor_create_context_tensor)(Handle context, Tensor* tensor);
+  Skipped<2> slots_22_23;
   Status (*tensor_create_graph_tensor)(Handle graph, Tensor* tensor);
   Status (*log_create)(LogCallback, uint32_t level, Handle* log);
   Skipped<1> slot_26;
