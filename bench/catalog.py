@@ -132,7 +132,7 @@ def tables(figures: dict[str, Any]) -> str:
     boards = [
         [f"{model.title}, `w4`, context {context}", *step_cells(made), f"{QCS9100_TARGETS_US[context]:,}"]
         for name, model in MODELS.items()
-        for context, made in figures.get(name, {}).get("qcs9100", {}).items()
+        for context, made in sorted(figures.get(name, {}).get("qcs9100", {}).items(), key=lambda item: int(item[0]))
     ]
     return "\n".join(
         [

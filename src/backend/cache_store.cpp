@@ -92,9 +92,10 @@ bool CacheStore::serves(int64_t position) const {
   return first_seen(position) >= std::min(oldest_, position);
 }
 
+bool CacheStore::can_wrap() const { return cache_slots(cache_, largest_bucket_) < largest_bucket_; }
+
 size_t CacheStore::saved_bytes(int64_t position) const {
-  const bool can_wrap = cache_slots(cache_, largest_bucket_) < largest_bucket_;
-  return can_wrap ? lines() * (position - first_seen(position)) * slot_bytes() : 0;
+  return can_wrap() ? lines() * (position - first_seen(position)) * slot_bytes() : 0;
 }
 
 void CacheStore::save(int64_t position, std::vector<std::byte>& saved) const {

@@ -28,6 +28,7 @@ class CacheStore {
   // For memory that may hold anything. The next bucket clears it.
   void abandon() { slots_ = oldest_ = end_ = 0; }
 
+  bool can_wrap() const;
   // Whether it still has all that a row at this position sees.
   bool serves(int64_t position) const;
   // Adds what would serve `position` again, which is nothing unless a ring could overwrite it.

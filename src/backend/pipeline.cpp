@@ -32,6 +32,8 @@ class PipelineSession final : public Session {
     for (const auto& part : parts_) part->start_long();
   }
 
+  bool needs_snapshots() override { return std::ranges::any_of(parts_, &Session::needs_snapshots); }
+
   void snapshot_into(Snapshot& reused) override {
     take_back();
     snapshot_parts();

@@ -45,6 +45,8 @@ class Session {
   // all its rows is sure to allow a number between none and all.
   void commit(int64_t rows);
 
+  // Whether a snapshot may hold more than its position.
+  virtual bool needs_snapshots() { return !windows().empty(); }
   Snapshot snapshot();
   virtual void snapshot_into(Snapshot& reused);  // Allocates only the first time.
   virtual void restore(const Snapshot& snapshot);

@@ -156,6 +156,11 @@ size_t StaticSession::bytes_after_windows(int64_t position) const {
   return bytes;
 }
 
+bool StaticSession::needs_snapshots() {
+  return Session::needs_snapshots() || !matrices_.empty() ||
+         std::ranges::any_of(stores_, &CacheStore::can_wrap);
+}
+
 void StaticSession::snapshot_into(Snapshot& reused) {
   Session::snapshot_into(reused);
   reused.windows.reserve(reused.windows.size() + bytes_after_windows(position()));

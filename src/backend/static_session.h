@@ -38,6 +38,7 @@ class StaticSession final : public Session {
   std::span<void* const> addresses() const { return addresses_; }
 
   // A snapshot has the rings' rows after its windows, and then the matrices.
+  bool needs_snapshots() override;
   void snapshot_into(Snapshot& reused) override;
   void restore(const Snapshot& snapshot) override;
   bool can_rewind_to(int64_t position) override;

@@ -66,7 +66,8 @@ class Forecast {
     if (!target_) {
       const bool on_cpu = options_.device == Device::cpu;
       return Footprint::on_host(stage, "", count_work(stage, 0, 1).weight_bytes, /*working_bytes=*/0,
-                                on_cpu ? sizeof(Half) : sizeof(float), on_cpu ? cpu::ring_slots : nullptr);
+                                on_cpu ? sizeof(Half) : sizeof(float),
+                                on_cpu ? cpu::most_cache_slots : nullptr);
     }
     Footprint footprint = qnn::predict_footprint(stage, qnn::plan_stage(stage, *target_));
     if (has_narrow_cache_) {

@@ -12,6 +12,12 @@ std::vector<float> read_floats(const JsonField& list) {
   return values;
 }
 
+// A cosine near 1 would lose its digits.
+float cosine_less_one(float angle) {
+  const float half_sine = std::sin(angle / 2);
+  return -2 * half_sine * half_sine;
+}
+
 }  // namespace
 
 Rope Rope::of(const Node& table) {
@@ -45,8 +51,7 @@ void Rope::fill_row(int64_t position, bool is_long, std::span<float> row) const 
   const std::vector<float>& chosen = is_long && long_after != never ? long_frequencies : frequencies;
   for (size_t i = 0; i < chosen.size(); ++i) {
     const float angle = static_cast<float>(position) * chosen[i];
-    const auto half_sine = [&] { return std::sin(angle / 2); };  // A cosine near 1 would lose its digits.
-    row[i] = magnitude * (gives_change ? -2 * half_sine() * half_sine() : std::cos(angle));
+    row[i] = magnitude * (gives_change ? cosine_less_one(angle) : std::cos(angle));
     row[chosen.size() + i] = magnitude * std::sin(angle);
   }
 }

@@ -95,6 +95,16 @@ JsonField parameters_of(const JsonField& config) {
   return old.present() && !old.members().empty() ? old : config["rope_parameters"];
 }
 
+JsonField type_setting(const JsonField& parameters) {
+  return parameters["rope_type"].or_else(parameters["type"]);
+}
+
+// LongRoPE was first published as "su", and for a while as "yarn".
+std::string type_of(const JsonField& parameters) {
+  const std::string type = type_setting(parameters).string_or("default");
+  return type == "su" || (type == "yarn" && parameters["long_factor"].present()) ? "longrope" : type;
+}
+
 JsonField read_either(const JsonField& config, std::string_view key) {
   return parameters_of(config)[key].or_else(config[key]).or_else(config["rope_parameters"][key]);
 }
@@ -124,24 +134,21 @@ Rope read_partial_rope(const JsonField& config, int64_t head_size, double defaul
 int64_t read_yarn_length(const JsonField& config) {
   const JsonField parameters = parameters_of(config),
                   original = parameters["original_max_position_embeddings"];
-  const bool is_yarn = parameters["rope_type"].or_else(parameters["type"]).string_or("") == "yarn";
-  if (!is_yarn || !original.present() || parameters["long_factor"].present()) return 0;
+  if (type_of(parameters) != "yarn" || !original.present()) return 0;
   const double length = static_cast<double>(read_size(original)) * read_positive(parameters["factor"], 1);
   return static_cast<int64_t>(std::min(length, 0x1p28));
 }
 
 Rope scaled_rope(const JsonField& config, const JsonField& parameters, int64_t size, double theta) {
-  const JsonField setting = parameters["rope_type"].or_else(parameters["type"]);
-  require_one_of(setting, {"default", "linear", "llama3", "yarn", "longrope", "su"});
+  require_one_of(type_setting(parameters), {"default", "linear", "llama3", "yarn", "longrope", "su"});
   require_one_of(config["rope_interleaved"], {false});
   Rope rope;
   for (int64_t i = 0; i < size; i += 2)
     rope.frequencies.push_back(
         1.0F / std::pow(static_cast<float>(theta), static_cast<float>(i) / static_cast<float>(size)));
   const Scaling scaling(config, parameters);
-  const std::string type = setting.string_or("default");
-  // LongRoPE was first published as "su", and for a while as "yarn".
-  if (type == "longrope" || type == "su" || (type == "yarn" && parameters["long_factor"].present())) {
+  const std::string type = type_of(parameters);
+  if (type == "longrope") {
     scaling.longrope(rope);
   } else if (type == "yarn") {
     scaling.yarn(rope, theta);

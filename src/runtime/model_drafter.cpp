@@ -18,8 +18,8 @@ auto blame_draft_model(const Action& action) {
 
 }  // namespace
 
-ModelDrafter::ModelDrafter(PrefixCache& cache, double cost, const Sampler& target, int64_t vocabulary)
-    : cache_(cache), cost_(cost), target_(target), sampler_(target.twin()), logits_(vocabulary) {}
+ModelDrafter::ModelDrafter(PrefixCache& cache, double cost, const Sampler& target)
+    : cache_(cache), cost_(cost), target_(target), sampler_(target.twin()), logits_(target.vocabulary()) {}
 
 bool ModelDrafter::read_prompt(const Prompt& prompt, const std::function<bool(const Progress&)>& keep_going) {
   is_lost_ = std::ranges::max(prompt.tokens) >= cache_.vocabulary();
@@ -51,10 +51,11 @@ void ModelDrafter::write(std::span<const Token> text, std::span<Token> draft) {
   Token token = 0;
   const Decoder::TakeLogits pick = [&](int64_t, std::span<float> logits) {
     constexpr float never = -1e30F;
-    const size_t shared = std::min(logits.size(), logits_.size());
-    std::ranges::copy(logits.first(shared), logits_.begin());
-    std::ranges::fill(std::span(logits_).subspan(shared), never);
-    token = sampler_.pick(logits_);
+    if (logits.size() < logits_.size()) {
+      std::fill(std::ranges::copy(logits, logits_.begin()).out, logits_.end(), never);
+      logits = logits_;
+    }
+    token = sampler_.pick(logits.first(logits_.size()));
   };
   blame_draft_model([&] {
     cache_.extend(text.subspan(cache_.keep_start_of(text)), pick);

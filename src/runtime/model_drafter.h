@@ -16,9 +16,8 @@ namespace sixfold {
 class ModelDrafter {
  public:
   // `cost` is that of one of its calls, in calls of the target. `target` samples the answer, and must outlive
-  // this, as must the cache. It picks from `vocabulary` logits: models with one tokenizer may pad theirs
-  // differently.
-  ModelDrafter(PrefixCache& cache, double cost, const Sampler& target, int64_t vocabulary);
+  // this, as must the cache.
+  ModelDrafter(PrefixCache& cache, double cost, const Sampler& target);
 
   // Returns false if `keep_going` stopped it.
   bool read_prompt(const Prompt& prompt, const std::function<bool(const Progress&)>& keep_going);
@@ -38,8 +37,8 @@ class ModelDrafter {
   double cost_;
   const Sampler& target_;
   Sampler sampler_;
-  std::vector<float> logits_;
-  bool is_lost_ = false;  // The text holds a token that it has no embedding for.
+  std::vector<float> logits_;  // Models with one tokenizer may pad their logits differently.
+  bool is_lost_ = false;       // The text holds a token that it has no embedding for.
   HitRate rate_{0.9};
   std::span<const Token> unscored_;
 };

@@ -96,7 +96,8 @@ bool PrefixCache::prefill(std::span<const Token> rest, const Decoder::TakeLogits
     mark();
     return size() == end;
   };
-  if (passing > 0 && total - passing > start && needs_marks() && !reach(total - passing)) return false;
+  if (passing > 0 && total - passing > start && session_->needs_snapshots() && !reach(total - passing))
+    return false;
   return reach(total);
 }
 
@@ -142,11 +143,6 @@ void PrefixCache::run_again(int64_t count) {
 void PrefixCache::append(std::span<const Token> tokens) {
   tokens_.resize(size());
   tokens_.insert(tokens_.end(), tokens.begin(), tokens.end());
-}
-
-bool PrefixCache::needs_marks() {
-  const auto turn = decoder_.take_turn();
-  return !marks_.empty() || !session_->snapshot().windows.empty();
 }
 
 void PrefixCache::mark() {

@@ -47,7 +47,6 @@ class PrefixCache {
   template <class Work>
   void surviving_a_restart(const Work& work);
   void append(std::span<const Token> tokens);
-  bool needs_marks();
   void mark();
 
   Decoder& decoder_;

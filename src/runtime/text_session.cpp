@@ -179,8 +179,7 @@ Generation TextSession::generate(const std::function<Prompt()>& make_prompt, con
                   prompt.tokens, model_->banned_tokens());
   const bool speculates = options.speculate && answer.tokens_left() > 2;
   std::optional<ModelDrafter> drafter;
-  if (speculates && draft_cache_)
-    drafter.emplace(*draft_cache_, model_->draft().cost, sampler, decoder_->vocabulary());
+  if (speculates && draft_cache_) drafter.emplace(*draft_cache_, model_->draft().cost, sampler);
   std::optional<Speculator> speculator;
   if (speculates)
     speculator.emplace(*decoder_, prompt.tokens, answer.tokens_left(), drafter ? &*drafter : nullptr);

@@ -65,7 +65,7 @@ Token likeliest_token(std::span<const float> logits) {
 
 Sampler::Sampler(const Sampling& sampling, uint64_t seed, int64_t vocabulary, std::span<const Token> prompt,
                  std::vector<Token> banned)
-    : sampling_(sampling), random_(seed), banned_(std::move(banned)) {
+    : sampling_(sampling), vocabulary_(vocabulary), random_(seed), banned_(std::move(banned)) {
   std::erase_if(banned_, [&](Token token) { return token < 0 || token >= vocabulary; });
   candidates_.reserve(sampling.temperature > 0 ? vocabulary : 1);
   if (sampling.repetition_penalty == 1 && sampling.presence_penalty == 0 && sampling.frequency_penalty == 0)

@@ -25,6 +25,8 @@ class Sampler {
   Sampler(const Sampling& sampling, uint64_t seed, int64_t vocabulary, std::span<const Token> prompt,
           std::vector<Token> banned = {});
 
+  int64_t vocabulary() const { return vocabulary_; }
+
   // Picks from finite logits, which it changes, and counts the token as part of the answer.
   Token pick(std::span<float> logits);
 
@@ -45,6 +47,7 @@ class Sampler {
   double total_weight() const;
 
   Sampling sampling_;
+  int64_t vocabulary_;
   std::mt19937_64 random_;  // The standard fixes its output, unlike that of the distributions.
   std::vector<Token> banned_;
   std::vector<Token> seen_;      // Each token of the prompt or answer, once.

@@ -147,7 +147,7 @@ TEST(Drafting, GivesARestedDraftModelAnotherChance) {
   const auto decoder = chain_decoder(always({1, 1e-30, 1e-30}));
   PrefixCache cache(*decoder);
   const Sampler greedy({.temperature = 0}, 0, decoder->vocabulary(), {});
-  ModelDrafter drafter(cache, 0.1, greedy, cache.vocabulary());
+  ModelDrafter drafter(cache, 0.1, greedy);
   const double at_first = drafter.chance();
   std::array<Token, 1> draft{};
   for (int miss = 0; miss < 10; ++miss) {

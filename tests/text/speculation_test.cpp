@@ -240,7 +240,7 @@ TEST(Speculation, ADraftModelGoesBackToWhereTheAnswerLeftItsDraft) {
     const auto model = load({family, "", Device::cpu});
     PrefixCache cache(model->decoder());
     const Sampler greedy({.temperature = 0}, 0, model->decoder().vocabulary(), {}, model->banned_tokens());
-    ModelDrafter drafter(cache, 0.1, greedy, cache.vocabulary());
+    ModelDrafter drafter(cache, 0.1, greedy);
     std::vector<Token> text = {1, 40, 50, 60, 70};
     ASSERT_TRUE(drafter.read_prompt({.tokens = text}, [](const Progress&) { return true; }));
     std::array<Token, 4> draft{};

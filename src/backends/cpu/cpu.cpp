@@ -44,7 +44,7 @@ CompiledStage compile(const StageSource& source, const Path& folder, const Obser
   files.description.set("quant", name_of(format));
   const Footprint footprint =
       Footprint::on_host(source, files.description["weights"].as_string(), files.weight_bytes,
-                         working_bytes(plan, source.context), sizeof(Half), ring_slots);
+                         working_bytes(plan, source.context), sizeof(Half), most_cache_slots);
   files.description.set("memory", footprint.to_json());
   return {.description = files.description,
           .memory_bytes = footprint.at(source.context).total(),

@@ -14,6 +14,6 @@ CompiledStage compile(const StageSource& source, const Path& folder, const Obser
 std::unique_ptr<Stage> load(const StoredStage& stage, const LoadOptions& options);
 
 // The positions at which a cache stops growing, or 0 if it never does.
-int64_t ring_slots(const State& cache);
+int64_t most_cache_slots(const State& cache);
 
 }  // namespace sixfold::cpu

@@ -23,7 +23,7 @@ int64_t head_halves(const State& state) {
 }  // namespace
 
 // A ring holds what the first row of a call sees, and the call's other rows.
-int64_t ring_slots(const State& cache) {
+int64_t most_cache_slots(const State& cache) {
   return cache.rows > 0 ? round_up(cache.rows + rows_per_call - 1, segment_positions) : 0;
 }
 
@@ -37,8 +37,8 @@ StateLayout::StateLayout(std::span<const State> states, int64_t context)
     } else if (state.kind == State::Kind::matrix) {
       entries.push_back({state, take(matrix_floats, state.heads * cpu::matrix_floats(state)),
                          take(step_floats, UpdateLayout(state).width)});
-    } else if (state.rows > 0 && ring_slots(state) < context) {
-      const int64_t ring = ring_slots(state) / segment_positions;
+    } else if (state.rows > 0 && most_cache_slots(state) < context) {
+      const int64_t ring = most_cache_slots(state) / segment_positions;
       entries.push_back({state, take(ring_halves, ring * state.heads * head_halves(state)), 0, ring});
     } else {
       entries.push_back({state, take(segment_halves, state.heads * head_halves(state))});
