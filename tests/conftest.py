@@ -10,7 +10,9 @@ import pytest
 
 import qhexrt_bundle
 import random_checkpoint
+from encoder_checkpoints import ENCODERS, RERANKERS, write_encoder
 from target import BUILD, IS_X86, QEMU
+from vision_checkpoints import VISION_MODELS, write_vision_model
 
 PROGRAM = BUILD / "bin/sixfold"
 DEADLINE_S = 1200  # Only so that a hang ends.
@@ -112,11 +114,13 @@ def sixfold(new_runner):
 
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
-    """tiny("lfm2") is a checkpoint of tools/random_checkpoint.py that all tests share: do not change it."""
+    """tiny("lfm2") is a checkpoint with random weights that all tests share: do not change it."""
     root = tmp_path_factory.mktemp("tiny")
+    writers = dict.fromkeys(ENCODERS | RERANKERS, write_encoder) | dict.fromkeys(VISION_MODELS, write_vision_model)
 
     def folder_of(name="llama"):
-        return root / name if (root / name).exists() else random_checkpoint.write_checkpoint(root / name, name)
+        write = writers.get(name, random_checkpoint.write_checkpoint)
+        return root / name if (root / name).exists() else write(root / name, name)
 
     return folder_of
 

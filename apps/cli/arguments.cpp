@@ -148,6 +148,7 @@ void add_model_options(CLI::App& app, sixfold::ModelOptions& o) {
   add_count_or(
       app, "--ctx", o.context, "auto", SIXFOLD_AUTO_CONTEXT,
       "Context in tokens (default 4096, or the model's limit if lower); auto is the largest that fits");
+  app.add_flag("--text-only", o.text_only, "Leave a model's vision tower out");
   add_count(app, "--threads", o.threads, 1, "CPU threads (default: one on each core)");
   add_count(app, "--memory", o.memory_mb, 1, "MB that the model may take (default: what is free)");
   add_count_or(app, "--extra-copies", o.extra_copies_mb, "none", SIXFOLD_NO_EXTRA_COPIES,
@@ -211,6 +212,10 @@ void add_run(CLI::App& app, Arguments& a) {
   auto* messages = add_text(c, "--messages", a.messages_file, "FILE", "Answer a whole chat, given as JSON");
   auto* raw =
       c.add_flag("--raw", a.raw, "Continue the text, with no chat template")->excludes(system, messages);
+  add_text(c, "--image", a.images, "FILE", "A PNG, JPEG, WebP or GIF to show the model; may be repeated")
+      ->check(refuse_empty);
+  add_count(c, "--max-tiles", a.generate.max_tiles, 1,
+            "Cut a picture into at most N tiles; 1 shows it whole, and is fastest");
   add_template_options(c, a, raw);
   add_choice(c, "--overflow", a.generate.drop_oldest_turns, "drop-oldest", "error",
              "When a chat outgrows the context (default: error)");
@@ -221,6 +226,48 @@ void add_run(CLI::App& app, Arguments& a) {
       ->excludes(draft);
   add_sampling_options(c, a.generate);
   add_model_options(c, a.model_options);
+}
+
+// Any number of texts. CLI11 would split "[a,b]" in two if the option took several, so it takes one and
+// forgets it.
+void add_texts(CLI::App& app, Arguments& a, const std::string& name, const std::string& help) {
+  const CLI::callback_t store = [&app, &a, name](const CLI::results_t& values) {
+    a.texts.push_back(values.back());
+    app.get_option(name)->clear();
+    return true;
+  };
+  app.add_option(name, store, help)->type_name("...")->trigger_on_parse();
+}
+
+void add_sentence_options(CLI::App& c, Arguments& a) {
+  add_text(c, "-f,--file", a.file, "FILE",
+           "A text on each line; - is standard input, the default with no texts");
+  c.add_flag("--jsonl", a.json_lines, "Each line is JSON: a string, or an object (default for *.jsonl)");
+  add_text(c, "--field", a.field, "NAME", "The key of the text in such an object (default: text)");
+  auto* named =
+      add_text(c, "--prompt-name", a.embed.prompt_name, "NAME", "One of the model's prompts, such as query");
+  add_text(c, "--prefix", a.embed.prefix, "TEXT", "A prompt of your own, such as 'query: '")->excludes(named);
+  add_choice(c, "--overflow", a.embed.refuse_long_texts, "error", "truncate",
+             "When a text is too long (default: truncate)");
+}
+
+void add_sentence_commands(CLI::App& app, Arguments& a) {
+  CLI::App& e = add_command(app, a, "embed", embed, "Print a vector for each text or line");
+  add_model(e, a);
+  add_texts(e, a, "TEXT", "Texts to embed");
+  add_sentence_options(e, a);
+  add_count(e, "--dimensions", a.embed.dimensions, 1,
+            "Keep the first N of each vector (for Matryoshka models)");
+  add_text(e, "-o,--output", a.output, "FILE", "Write a .npy, .json or .jsonl file")->check(refuse_empty);
+  add_model_options(e, a.model_options);
+
+  CLI::App& r = add_command(app, a, "rerank", rerank, "Score each document or line against a query");
+  add_model(r, a);
+  add_text(r, "QUERY", a.prompt, "", "What the documents should match")->required();
+  add_texts(r, a, "DOCUMENT", "Documents to score");
+  add_sentence_options(r, a);
+  add_count(r, "--top", a.top, 1, "Show only the N best, best first");
+  add_model_options(r, a.model_options);
 }
 
 void add_tokenize(CLI::App& app, Arguments& a) {
@@ -258,9 +305,10 @@ void add_compiler_commands(CLI::App& app, Arguments& a) {
 }
 
 void add_measuring_commands(CLI::App& app, Arguments& a) {
-  CLI::App& v = add_command(app, a, "verify", verify, "Compare a device's logits with the fp32 reference");
+  CLI::App& v = add_command(app, a, "verify", verify, "Compare a device's results with the fp32 reference");
   add_model(v, a);
-  add_text(v, "--text", a.file, "FILE", "The text to run")->required();
+  add_text(v, "--text", a.file, "FILE", "The text to run; for an encoder, one on each line");
+  add_text(v, "--image", a.verify.image_file, "FILE", "A picture for the vision tower")->check(refuse_empty);
   add_count(v, "--tokens", a.verify.tokens, 1, "Use its first N tokens (default 4096)");
   add_text(v, "--save-logits", a.verify.logits_file, "FILE", "Save float32 [N, vocabulary] as .npy");
   v.add_flag("--same-weights", a.verify.same_weights, "Round the reference's weights as the model's are");
@@ -271,7 +319,8 @@ void add_measuring_commands(CLI::App& app, Arguments& a) {
       add_command(app, a, "bench", bench, "Measure speed, memory and power, or write a report on a device");
   add_text(b, "MODEL", a.model, "",
            "A Hugging Face id, a checkpoint or LoRA folder, or a bundle; optional with --report");
-  add_count(b, "-p,--prompt", a.bench.prompt_tokens, 0, "Tokens to prefill (default 512)");
+  add_count(b, "-p,--prompt", a.bench.prompt_tokens, 0,
+            "Tokens to prefill (default 512), or of a text to embed (128)");
   add_count(b, "-n,--max-tokens", a.bench.generated_tokens, 0, "Tokens to decode (default 128)");
   add_count(b, "-d,--depth", a.bench.depth, 0, "Tokens already in the cache (default 0)");
   add_count(b, "-r,--repeats", a.bench.repeats, 1, "Runs to average (default 5)");
@@ -342,6 +391,7 @@ Arguments parse_arguments(int count, const char* const* words) {
   app.formatter(std::make_shared<HelpFormatter>());
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   add_run(app, arguments);
+  add_sentence_commands(app, arguments);
   add_tokenize(app, arguments);
   add_compiler_commands(app, arguments);
   add_measuring_commands(app, arguments);

@@ -28,7 +28,14 @@ struct Arguments {
   std::optional<bool> think;
   std::vector<std::string> template_arguments;  // Each is NAME=VALUE.
   bool raw = false;
+  std::vector<std::string> images;
   sixfold::GenerateOptions generate;
+
+  std::vector<std::string> texts;
+  bool json_lines = false;
+  std::optional<std::string> field;
+  sixfold::EmbedOptions embed;
+  int64_t top = 0;
 
   std::string output;
   sixfold::CompileOptions compile;

@@ -10,6 +10,9 @@ struct ReportedFailure : std::exception {};
 void run(const Arguments& arguments, Console& console);
 void tokenize(const Arguments& arguments, Console& console);
 
+void embed(const Arguments& arguments, Console& console);
+void rerank(const Arguments& arguments, Console& console);
+
 void compile(const Arguments& arguments, Console& console);
 void inspect(const Arguments& arguments, Console& console);
 void estimate(const Arguments& arguments, Console& console);

@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include <array>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
@@ -20,7 +19,6 @@ using namespace std::chrono_literals;
 
 constexpr auto first_progress_delay = 300ms;  // Quick work shows none.
 constexpr auto plain_progress_interval = 3s;
-constexpr size_t input_limit_bytes = 100'000'000;
 
 std::atomic<bool> interrupt_seen = false;
 std::atomic<sixfold_session*> session_to_cancel = nullptr;
@@ -63,27 +61,6 @@ std::string describe(const sixfold_progress& progress) {
   };
   if (progress.total == 0) return progress.activity;
   return progress.activity + (": " + amount(progress.done) + " of " + amount(progress.total));
-}
-
-std::string read_standard_input() {
-  std::string bytes;
-  std::array<char, 65536> buffer{};
-  while (bytes.size() <= input_limit_bytes) {
-    pollfd ready{.fd = STDIN_FILENO, .events = POLLIN};
-    ::poll(&ready, 1, /*timeout=*/-1);
-    const ssize_t count = ::read(STDIN_FILENO, buffer.data(), buffer.size());
-    if (count == 0) return bytes;
-    if (count > 0) {
-      bytes.append(buffer.data(), count);
-    } else if (errno != EINTR && errno != EAGAIN) {
-      throw sixfold::Error(SIXFOLD_IO,
-                           "cannot read standard input: " + std::generic_category().message(errno),
-                           "give the text as an argument or in a file");
-    }
-  }
-  throw sixfold::Error(SIXFOLD_BAD_INPUT,
-                       "standard input is larger than the limit of " + format_bytes(input_limit_bytes),
-                       "check that it is the right text");
 }
 
 }  // namespace
@@ -174,11 +151,6 @@ void Console::show_progress(const sixfold_progress& progress) {
 }
 
 void Console::clear_progress() { bar_.reset(); }
-
-std::string read_input(const std::string& path) {
-  return path == "-" ? sixfold::decode_text(read_standard_input(), "standard input")
-                     : sixfold::read_text(path);
-}
 
 bool input_is_terminal() { return ::isatty(STDIN_FILENO) != 0; }
 

@@ -60,8 +60,6 @@ class Console {
   Clock::time_point quiet_until_;
 };
 
-// A file, or standard input for "-", in any encoding.
-std::string read_input(const std::string& path);
 bool input_is_terminal();
 
 }  // namespace cli

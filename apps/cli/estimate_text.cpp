@@ -20,9 +20,16 @@ std::string or_unknown(const Json& number, const std::string& unit) {
 
 Table for_each_phase(const Json& r, std::vector<std::string> titles,
                      const std::function<std::vector<std::string>(const Json&)>& cells) {
-  Table rows = {std::move(titles), cells(r.at("decode")), cells(r.at("prefill"))};
-  rows[1].insert(rows[1].begin(), "One token at context " + plain(r.at("context")));
-  rows[2].insert(rows[2].begin(), "A prompt of " + plain(r.at("prompt_tokens")) + " tokens");
+  Table rows = {std::move(titles)};
+  const auto add = [&](const char* key, const std::string& title) {
+    if (!r.contains(key)) return;
+    rows.push_back(cells(r[key]));
+    rows.back().insert(rows.back().begin(), title);
+  };
+  add("decode", "One token at context " + plain(r.at("context")));
+  add("prefill", "A prompt of " + plain(r.at("prompt_tokens")) + " tokens");
+  add("encode", "A text of " + plain(r.at("prompt_tokens")) + " tokens");
+  add("vision", "A tile of a picture");
   return rows;
 }
 
@@ -52,10 +59,17 @@ std::string describe_peak(const std::string& title, const Json& peak, const std:
 
 std::string describe_estimate(const Json& report) {
   std::string text = "Target: " + plain(report.at("target")) + "\n\n";
-  if (report.at("has_cost_model"))
-    text += format_table(for_each_phase(
+  if (report.at("has_cost_model")) {
+    Table rows = for_each_phase(
         report, {"Cost model", "Estimate", "Bandwidth limit", "Memory traffic", "Spill", "Uncosted ops"},
-        cost_cells));
+        cost_cells);
+    for (const Json& bucket : report.value("buckets", Json::array())) {
+      rows.push_back(cost_cells(bucket));
+      rows.back().insert(rows.back().begin(), "The graph for " + plain(bucket.at("sequences")) + " x " +
+                                                  plain(bucket.at("length")) + " rows");
+    }
+    text += format_table(rows);
+  }
   return text + plain(report.at("source")) + "\n\n" +
          format_table(for_each_phase(
              report, {"Roofline", "Bytes a token", "Operations a token", "Bound by", "Ceiling"},

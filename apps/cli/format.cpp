@@ -1,6 +1,7 @@
 #include "format.h"
 
 #include <algorithm>
+#include <cctype>
 #include <iomanip>
 #include <sstream>
 
@@ -24,6 +25,12 @@ std::string format_figure(double number) {
   std::ostringstream text;
   text << std::setprecision(3) << number;
   return text.str();
+}
+
+bool has_extension(std::string_view path, std::string_view lower_case) {
+  return path.size() > lower_case.size() &&
+         std::ranges::equal(path.substr(path.size() - lower_case.size()), lower_case, {},
+                            [](unsigned char letter) { return std::tolower(letter); });
 }
 
 std::string format_table(const Table& rows) {

@@ -16,10 +16,8 @@ constexpr int exit_usage = 2;
 int fail(const sixfold::Error& error, bool json, Console& console) {
   console.report(error);
   if (json) {
-    const Json details = {
-        {"code", sixfold_status_name(error.status())}, {"cause", error.cause()}, {"remedy", error.remedy()}};
     try {
-      console.print(json_line({{"error", details}}));
+      console.print(json_line({{"error", describe_error(error)}}));
     } catch (const std::exception&) {
       return exit_failure;  // Standard output may be the very thing that failed.
     }

@@ -13,20 +13,21 @@ void models(const Arguments& arguments, Console& console) {
     console.print(json_line(report));
     return;
   }
-  Table rows = {{"Family", "model_type", "On the CPU", "On the emulator", "Examples"}};
+  Table rows = {{"Family", "For", "model_type", "On the CPU", "On the emulator", "Examples"}};
   std::string real;
   for (const Json& family : report.at("families")) {
-    const Json &types = family.at("model_types"), &examples = family.at("examples");
+    const Json &tasks = family.at("tasks"), &types = family.at("model_types"),
+               &examples = family.at("examples");
     const auto cell = [](const Json& list, size_t line) {
       return line < list.size() ? plain(list[line]) : "";
     };
     const auto weights = [&](const char* device) {
       return plain(family.at("verified").at(device).at("weights")) + " weights";
     };
-    rows.push_back(
-        {plain(family.at("name")), cell(types, 0), weights("cpu"), weights("emulator"), cell(examples, 0)});
-    for (size_t line = 1; line < std::max(types.size(), examples.size()); ++line)
-      rows.push_back({"", cell(types, line), "", "", cell(examples, line)});
+    rows.push_back({plain(family.at("name")), cell(tasks, 0), cell(types, 0), weights("cpu"),
+                    weights("emulator"), cell(examples, 0)});
+    for (size_t line = 1; line < std::max({tasks.size(), types.size(), examples.size()}); ++line)
+      rows.push_back({"", cell(tasks, line), cell(types, line), "", "", cell(examples, line)});
     for (const auto& [device, check] : family.at("verified").items())
       if (!check.at("model").is_null()) real += "  " + plain(check.at("model")) + " on " + device + "\n";
   }

@@ -4,6 +4,7 @@
 #include "console.h"
 #include "estimate_text.h"
 #include "format.h"
+#include "input_file.h"
 #include "json.h"
 
 namespace cli {
@@ -85,6 +86,7 @@ std::string describe_bundle(const Json& r) {
   Table rows = {{"Bundle", plain(r.at("bundle"))},
                 {"Format version", plain(r.at("format_version"))},
                 {"Model", plain(r.at("model").at("name")) + " (" + plain(r.at("model").at("family")) + ")"},
+                {"Task", plain(r.at("task"))},
                 {"Back end", plain(r.at("backend"))},
                 {"Target", plain(r.at("target"))}};
   if (r.contains("arch")) rows.push_back({"Architecture", plain(r["arch"])});
@@ -115,15 +117,30 @@ std::string describe_bundles(const Json& r) {
   return text;
 }
 
+std::string describe_rows(const std::string& title, const Json& r) {
+  Table rows = {{title, plain(r.at("rows"))}};
+  for (const auto& [name, key] : {std::pair("Lowest cosine", "min_cosine"),
+                                  {"Mean cosine", "mean_cosine"},
+                                  {"Largest difference", "largest_difference"}})
+    if (r.contains(key)) rows.push_back({name, format_fixed(r[key], 6)});
+  if (r.contains("same_order")) rows.push_back({"In the same order", r["same_order"] ? "yes" : "no"});
+  return format_table(rows);
+}
+
 std::string describe_verification(const Json& r) {
   const std::string simulation =
       r.at("simulates").is_null() ? "" : ", simulating " + plain(r.at("simulates")) + ",";
-  return describe_numbers(r) + " on " + plain(r.at("device")) + simulation + " against " +
-         plain(r.at("reference_quant")) + " on reference, over " + plain(r.at("tokens")) + " tokens\n" +
-         format_table({{"", "Second half of each window", "All rows"},
-                       {"KL divergence", format_fixed(r.at("kl"), 6), format_fixed(r.at("kl_all_rows"), 6)},
-                       {"Same likeliest token", percent(r.at("top1")), percent(r.at("top1_all_rows"))},
-                       {"Lowest cosine", "", format_fixed(r.at("min_cosine"), 6)}});
+  std::string text = describe_numbers(r) + " on " + plain(r.at("device")) + simulation + " against " +
+                     plain(r.at("reference_quant")) + " on reference" +
+                     (r.contains("tokens") ? ", over " + plain(r["tokens"]) + " tokens\n" : "\n");
+  if (r.contains("rows")) text += describe_rows("Texts", r);
+  if (r.contains("kl"))
+    text +=
+        format_table({{"", "Second half of each window", "All rows"},
+                      {"KL divergence", format_fixed(r.at("kl"), 6), format_fixed(r.at("kl_all_rows"), 6)},
+                      {"Same likeliest token", percent(r.at("top1")), percent(r.at("top1_all_rows"))},
+                      {"Lowest cosine", "", format_fixed(r.at("min_cosine"), 6)}});
+  return r.contains("vision") ? text + describe_rows("Rows of the vision tower", r["vision"]) : text;
 }
 
 void require_target(const sixfold::ModelOptions& options, const std::string& choices) {
@@ -155,7 +172,10 @@ void estimate(const Arguments& arguments, Console& console) {
 
 void verify(const Arguments& arguments, Console& console) {
   sixfold::VerifyOptions options = arguments.verify;
-  options.text = read_input(*arguments.file);
+  if (!arguments.file && options.image_file.empty())
+    throw sixfold::Error(SIXFOLD_INVALID_ARGUMENT, "--text is required",
+                         "name a file of text to run, or a picture with --image");
+  if (arguments.file) options.text = read_input(*arguments.file);
   const Json report = get_report(arguments, console, [&] {
     return sixfold::verify(arguments.model, arguments.model_options, options, console.watch());
   });

@@ -3,13 +3,15 @@
 #include "commands.h"
 #include "console.h"
 #include "format.h"
-#include "json.h"
+#include "input_file.h"
+#include "pictures.h"
 
 namespace cli {
 namespace {
 
 constexpr std::string_view chat_help =
-    "Type a message. /clear forgets the chat, Ctrl-C stops an answer, and /exit or Ctrl-D leaves.";
+    "Type a message. /image FILE adds a picture to it, /clear forgets the chat, Ctrl-C stops an answer, and "
+    "/exit or Ctrl-D leaves.";
 
 [[noreturn]] void fail_usage(const std::string& cause, const std::string& remedy) {
   throw sixfold::Error(SIXFOLD_INVALID_ARGUMENT, cause, remedy);
@@ -17,15 +19,6 @@ constexpr std::string_view chat_help =
 
 Json message(std::string_view role, const std::string& content) {
   return {{"role", role}, {"content", content}};
-}
-
-// Discarded if it is not JSON.
-Json parse_leniently(const std::string& text, const std::string& origin) {
-  const auto shallow = [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-    if (depth <= 64) return true;
-    throw sixfold::Error(SIXFOLD_BAD_INPUT, origin + " is nested more than 64 levels deep", "check it");
-  };
-  return Json::parse(text, shallow, /*allow_exceptions=*/false);
 }
 
 // As text, Python's "False" would count as true.
@@ -55,17 +48,21 @@ Json new_chat(const Arguments& arguments) {
   return chat;
 }
 
-// The library has the better messages for a file that is no chat, so one goes to it as it is.
-std::string read_chat(const Arguments& arguments) {
+// The library has the better messages for a file that is no chat, so one goes to it as it is. `images`,
+// unless null, gains those that the chat names.
+std::string read_chat(const Arguments& arguments, Images* images = nullptr) {
   std::string text = read_input(*arguments.messages_file);
-  const Json given = template_variables(arguments);
-  if (given.empty()) return text;
   Json chat = parse_leniently(text, "the chat");
   if (chat.is_array()) chat = {{"messages", chat}};
   if (!chat.is_object()) return text;
-  Json& variables = chat["chat_template_kwargs"];
-  if (variables.is_null() || variables.is_object()) variables.update(given);
-  return chat.dump();
+  const Json original = chat;
+  if (images != nullptr && chat.value("messages", Json()).is_array())
+    *images = attach_images(chat["messages"], *images);
+  if (const Json given = template_variables(arguments); !given.empty()) {
+    Json& variables = chat["chat_template_kwargs"];
+    if (variables.is_null() || variables.is_object()) variables.update(given);
+  }
+  return chat == original ? text : chat.dump();
 }
 
 // Nothing if the user is to type in the terminal.
@@ -89,10 +86,13 @@ std::string describe_speed(int64_t tokens, double ms) {
 
 std::string summarise(const sixfold::Answer& a) {
   const std::string reused = a.reused_tokens > 0 ? ", " + std::to_string(a.reused_tokens) + " reused" : "";
+  const std::string tiles = a.encoded_tiles > 0 ? ", " + std::to_string(a.encoded_tiles) +
+                                                      (a.encoded_tiles == 1 ? " tile" : " tiles") + " encoded"
+                                                : "";
   const std::string drafts = a.drafted_tokens > 0 ? ", " + std::to_string(a.accepted_tokens) + " of " +
                                                         std::to_string(a.drafted_tokens) + " guesses accepted"
                                                   : "";
-  return "Prompt: " + std::to_string(a.prompt_tokens) + " tokens" + reused +
+  return "Prompt: " + std::to_string(a.prompt_tokens) + " tokens" + reused + tiles +
          describe_speed(a.tokens.empty() ? 0 : a.prompt_tokens - a.reused_tokens, a.prefill_ms) +
          ". Answer: " + std::to_string(a.tokens.size()) + " tokens" +
          describe_speed(a.decode_steps + a.accepted_tokens, a.decode_ms) + drafts +
@@ -104,7 +104,9 @@ class Speaker {
  public:
   Speaker(const Arguments& arguments, Console& console) : arguments_(arguments), console_(console) {
     with_qnn_offer(arguments, console, [&] {
-      const sixfold::Model model(arguments.model, arguments.model_options, console.watch());
+      sixfold::ModelOptions options = arguments.model_options;
+      options.task = "text-generation";
+      const sixfold::Model model(arguments.model, options, console.watch());
       model_ = Json::parse(model.describe());
       session_.emplace(model);
     });
@@ -118,7 +120,9 @@ class Speaker {
   }
 
   // `prompt` is a chat in JSON, or with --raw a text.
-  sixfold::Answer answer(const std::string& prompt) {
+  sixfold::Answer answer(const std::string& prompt, const Images& images) {
+    sixfold::GenerateOptions options = arguments_.generate;
+    options.images = images;
     bool line_is_open = false;
     sixfold::Callbacks callbacks = console_.watch();
     callbacks.on_text = [&](std::string_view text) {
@@ -129,8 +133,8 @@ class Speaker {
     sixfold::Answer answer;
     try {
       const Console::CancelOnInterrupt cancel(*session_);
-      answer = arguments_.raw ? session_->complete(prompt, arguments_.generate, callbacks)
-                              : session_->chat_json(prompt, arguments_.generate, callbacks);
+      answer = arguments_.raw ? session_->complete(prompt, options, callbacks)
+                              : session_->chat_json(prompt, options, callbacks);
     } catch (const sixfold::Error&) {
       if (line_is_open) console_.note("");
       throw;
@@ -161,6 +165,7 @@ class Speaker {
             {"decode_steps", a.decode_steps},
             {"drafted_tokens", a.drafted_tokens},
             {"accepted_tokens", a.accepted_tokens},
+            {"encoded_tiles", a.encoded_tiles},
             {"dropped_messages", a.dropped_messages},
             {"seed", a.seed},
             {"prefill_ms", a.prefill_ms},
@@ -173,27 +178,55 @@ class Speaker {
   std::optional<sixfold::Session> session_;
 };
 
-void take_turn(Json& chat, const std::string& line, Speaker& speaker, Console& console) {
-  Json& messages = chat["messages"];
-  messages.push_back(message("user", line));
+// Terminals put quotes or a space around the name of a file that is dropped on them.
+void add_image(const std::string& typed, Images& images, Console& console) {
+  const size_t start = std::min(typed.find_first_not_of(" '\""), typed.size());
   try {
-    const sixfold::Answer answer = speaker.answer(chat.dump());
+    images.push_back(read_image(typed.substr(start, typed.find_last_not_of(" '\"") + 1 - start)));
+    console.note("It goes with your next message.");
+  } catch (const sixfold::Error& error) {
+    console.report(error);
+  }
+}
+
+ptrdiff_t pictures_in(Json::const_iterator first, const Json::const_iterator& end) {
+  size_t count = 0;
+  for (; first != end; ++first) count += count_pictures(*first);
+  return static_cast<ptrdiff_t>(count);
+}
+
+// `images` are those of the chat, and then any for this message.
+void take_turn(Json& chat, Images& images, const std::string& line, Speaker& speaker, Console& console) {
+  Json& messages = chat["messages"];
+  const size_t added = images.size() - pictures_in(messages.begin(), messages.end());
+  messages.push_back(user_message(line, added));
+  const auto take_back = [&] {
+    messages.erase(messages.size() - 1);
+    images.resize(images.size() - added);
+  };
+  try {
+    const sixfold::Answer answer = speaker.answer(chat.dump(), images);
     const auto oldest = messages.begin() + (messages[0]["role"] == "system" ? 1 : 0);
+    images.erase(images.begin(), images.begin() + pictures_in(oldest, oldest + answer.dropped_messages));
     messages.erase(oldest, oldest + answer.dropped_messages);
     if (answer.stop_reason == "cancelled" && answer.text.empty()) {
-      messages.erase(messages.size() - 1);
+      take_back();
     } else {
       messages.push_back(message("assistant", answer.text));
     }
   } catch (const sixfold::Error& error) {
-    if (error.status() != SIXFOLD_CONTEXT_FULL) throw;
-    messages.erase(messages.size() - 1);
-    console.report({error.status(), error.cause(), "type /clear to start afresh, or " + error.remedy()});
+    const bool is_full = error.status() == SIXFOLD_CONTEXT_FULL;
+    const bool blames_picture =
+        !images.empty() && (error.status() == SIXFOLD_BAD_INPUT || error.status() == SIXFOLD_UNSUPPORTED);
+    if (!is_full && !blames_picture) throw;
+    take_back();
+    console.report({error.status(), error.cause(),
+                    (is_full ? "type /clear to start afresh, or " : "") + error.remedy()});
   }
   Console::forget_interrupt();
 }
 
-void chat_in_terminal(const Arguments& arguments, Console& console) {
+void chat_in_terminal(const Arguments& arguments, Images images, Console& console) {
   if (arguments.raw || arguments.json)
     fail_usage(std::string(arguments.raw ? "--raw" : "--json") + " needs a prompt",
                "give one as an argument, with --file or through a pipe");
@@ -212,9 +245,12 @@ void chat_in_terminal(const Arguments& arguments, Console& console) {
       console.note(chat_help);
     } else if (line == "/clear") {
       chat = new_chat(arguments);
+      images.clear();
       console.note("The chat is forgotten.");
+    } else if (line.starts_with("/image ")) {
+      add_image(line.substr(line.find(' ') + 1), images, console);
     } else if (line.find_first_not_of(" \t\n") != std::string::npos) {
-      take_turn(chat, line, speaker, console);
+      take_turn(chat, images, line, speaker, console);
     }
   }
 }
@@ -222,17 +258,20 @@ void chat_in_terminal(const Arguments& arguments, Console& console) {
 }  // namespace
 
 void run(const Arguments& arguments, Console& console) {
-  std::optional<std::string> prompt = arguments.messages_file ? read_chat(arguments) : read_prompt(arguments);
+  Images images;
+  for (const std::string& path : arguments.images) images.push_back(read_image(path));
+  std::optional<std::string> prompt =
+      arguments.messages_file ? read_chat(arguments, &images) : read_prompt(arguments);
   if (!prompt) {
-    chat_in_terminal(arguments, console);
+    chat_in_terminal(arguments, std::move(images), console);
     return;
   }
   if (!arguments.raw && !arguments.messages_file) {
     Json chat = new_chat(arguments);
-    chat["messages"].push_back(message("user", *prompt));
+    chat["messages"].push_back(user_message(*prompt, images.size()));
     prompt = chat.dump();
   }
-  Speaker(arguments, console).answer(*prompt);
+  Speaker(arguments, console).answer(*prompt, images);
 }
 
 void tokenize(const Arguments& arguments, Console& console) {

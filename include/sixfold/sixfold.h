@@ -67,6 +67,14 @@ SIXFOLD_API sixfold_status sixfold_text_decode(const void* bytes, size_t size, c
                                                char** text);
 SIXFOLD_API sixfold_status sixfold_text_read(const char* path, char** text);
 
+/* The same for a stream of any length. Each piece gives the text that is then complete, and one of size 0
+ * ends the stream. */
+typedef struct sixfold_text_stream sixfold_text_stream;
+SIXFOLD_API sixfold_status sixfold_text_stream_create(const char* origin, sixfold_text_stream** stream);
+SIXFOLD_API sixfold_status sixfold_text_stream_decode(sixfold_text_stream* stream, const void* bytes,
+                                                      size_t size, char** text);
+SIXFOLD_API void sixfold_text_stream_free(sixfold_text_stream* stream);
+
 /* ---- Callbacks ---- */
 
 typedef struct sixfold_progress {
@@ -96,6 +104,8 @@ enum {
   SIXFOLD_ALL_NPUS = -1
 };
 
+enum { SIXFOLD_MODEL_TEXT_ONLY = 1 /* Leave a vision tower out. */ };
+
 typedef struct sixfold_model_options {
   size_t struct_size;
   const char* device;        /* "auto" (the default), "npu", "emulator", "cpu" or "reference". */
@@ -121,9 +131,13 @@ typedef struct sixfold_model_options {
   const char* placement; /* On several NPUs: "split" (the default), or "replicate" for many sessions. */
   const char* artifacts_dir; /* Where a bundle's files are, if not beside its manifest. */
   const char* base; /* For a LoRA adapter: the model to merge it into, in place of the one that it names. */
+  /* "text-generation", "embedding" or "reranking": a model for anything else is refused before it is
+   * compiled. */
+  const char* task;
+  uint64_t flags; /* SIXFOLD_MODEL_... */
 } sixfold_model_options;
 
-/* {"families"}: each with its name, model_types, examples (Hugging Face ids), and what it was verified
+/* {"families"}: each with its name, tasks, model_types, examples (Hugging Face ids), and what it was verified
  * against. */
 SIXFOLD_API sixfold_status sixfold_models(char** report);
 
@@ -133,8 +147,8 @@ typedef struct sixfold_model sixfold_model;
 /* Downloads and compiles the model first, unless the caches have it. */
 SIXFOLD_API sixfold_status sixfold_model_load(const char* model, const sixfold_model_options* options,
                                               const sixfold_callbacks* callbacks, sixfold_model** loaded);
-/* name, family, task, device, target, quant, activations, context, vocabulary, has_chat_template, bundle,
- * draft. */
+/* name, family, task, device, target, quant, activations, context, bundle. Then vocabulary, has_chat_template
+ * and draft; or for an embedding model or a reranker, dimensions, normalised, prompts and default_prompt. */
 SIXFOLD_API sixfold_status sixfold_model_describe(const sixfold_model* model, char** report);
 /* Its sessions keep what they need, so the order of freeing does not matter. */
 SIXFOLD_API void sixfold_model_free(sixfold_model* model);
@@ -159,6 +173,13 @@ enum {
   SIXFOLD_GENERATE_NO_SPECULATION = 8     /* One token a step, with no drafts. */
 };
 
+/* A PNG, JPEG, WebP or GIF: its bytes, or if those are null, the file at `path`. Errors call it by `path`. */
+typedef struct sixfold_image {
+  const char* path;
+  const void* bytes;
+  size_t size;
+} sixfold_image;
+
 typedef struct sixfold_generate_options {
   size_t struct_size;
   sixfold_optional_int max_tokens;
@@ -173,6 +194,11 @@ typedef struct sixfold_generate_options {
   const char* const* stop; /* The answer ends before the first of these. */
   size_t stop_count;
   uint64_t flags; /* SIXFOLD_GENERATE_... */
+  /* One for each {"type": "image"} in the chat's messages, in order, those of earlier turns too; or for each
+   * of the model's placeholders in a text. */
+  const sixfold_image* images;
+  size_t image_count;
+  int64_t max_tiles; /* Of each picture, besides its overview. 1 shows it whole, which is fastest. */
 } sixfold_generate_options;
 
 /* Only the library makes one, for later versions add fields. */
@@ -192,6 +218,7 @@ typedef struct sixfold_answer {
   double decode_ms;
   int64_t drafted_tokens;  /* Guesses that the decode steps checked. */
   int64_t accepted_tokens; /* Guesses that saved a step. */
+  int64_t encoded_tiles;   /* Of the pictures that the session's previous prompt did not have. */
 } sixfold_answer;
 
 SIXFOLD_API void sixfold_answer_free(sixfold_answer* answer);
@@ -214,6 +241,38 @@ SIXFOLD_API sixfold_status sixfold_session_complete(sixfold_session* session, co
 /* Ends the call in progress, if any. Safe in any thread and in a signal handler. */
 SIXFOLD_API void sixfold_session_cancel(sixfold_session* session);
 SIXFOLD_API void sixfold_session_free(sixfold_session* session);
+
+/* ---- Embeddings and reranking ---- */
+
+enum { SIXFOLD_EMBED_REFUSE_LONG_TEXTS = 1 /* With SIXFOLD_CONTEXT_FULL, rather than truncate them. */ };
+
+typedef struct sixfold_embed_options {
+  size_t struct_size;
+  const char* prompt_name; /* One of the model's prompts, such as "query", to put before each text. */
+  const char* prefix;      /* Or this text. With neither, the model's default prompt, if it has one. */
+  int64_t dimensions;      /* Keeps the first so many, of unit length again if the model's are. */
+  uint64_t flags;          /* SIXFOLD_EMBED_... */
+} sixfold_embed_options;
+
+/* A row for each text, in their order. Only the library makes one. */
+typedef struct sixfold_vectors {
+  const float* values; /* [count, dimensions] */
+  size_t count;
+  size_t dimensions;
+  const int64_t* tokens;    /* How many the model read of each text. */
+  const uint8_t* truncated; /* 1 for each that had more. */
+} sixfold_vectors;
+
+/* Any threads may call these on one model. A text's result does not depend on the others. */
+SIXFOLD_API sixfold_status sixfold_embed(const sixfold_model* model, const char* const* texts, size_t count,
+                                         const sixfold_embed_options* options,
+                                         const sixfold_callbacks* callbacks, sixfold_vectors** vectors);
+/* Each row is one score, higher for a better match. A prompt goes before the query. */
+SIXFOLD_API sixfold_status sixfold_rerank(const sixfold_model* model, const char* query,
+                                          const char* const* documents, size_t count,
+                                          const sixfold_embed_options* options,
+                                          const sixfold_callbacks* callbacks, sixfold_vectors** scores);
+SIXFOLD_API void sixfold_vectors_free(sixfold_vectors* vectors);
 
 /* ---- Tokenizing, which needs no weights ---- */
 
@@ -272,11 +331,12 @@ enum {
 
 typedef struct sixfold_verify_options {
   size_t struct_size;
-  const char* text;        /* Required for a language model. */
+  const char* text;        /* For an encoder, a text on each line; a reranker's first is the query. */
   const char* checkpoint;  /* Required when `model` is a bundle: what it was compiled from. */
   const char* logits_file; /* Receives a float32 .npy of [tokens, vocabulary]. */
   int64_t tokens;          /* How many of the text's to use; by default 4096. */
   uint64_t flags;          /* SIXFOLD_VERIFY_... */
+  const char* image_file;  /* Compares the vision tower's rows for it. The text is then optional. */
 } sixfold_verify_options;
 
 /* Compares the model on its device with the checkpoint on reference. */
@@ -291,7 +351,7 @@ enum {
 
 typedef struct sixfold_bench_options {
   size_t struct_size;
-  sixfold_optional_int prompt_tokens;    /* By default 512; 0 leaves that test out. */
+  sixfold_optional_int prompt_tokens;    /* By default 512, or 128 for an encoder; 0 leaves that test out. */
   sixfold_optional_int generated_tokens; /* By default 128; likewise. */
   int64_t depth;                         /* Tokens already in the cache. */
   int64_t repeats;                       /* By default 5. */

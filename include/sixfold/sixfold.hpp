@@ -55,6 +55,14 @@ struct ModelOptions {
   std::string placement;
   std::string artifacts_dir;
   std::string base;
+  std::string task;
+  bool text_only = false;
+};
+
+// With no bytes, the file at the path is read.
+struct Image {
+  std::string path;
+  std::string bytes = {};  // NOLINT(readability-redundant-member-init): so that it may be left out.
 };
 
 struct GenerateOptions {
@@ -68,6 +76,8 @@ struct GenerateOptions {
   bool show_special_tokens = false;
   bool drop_oldest_turns = false;
   bool no_speculation = false;
+  std::vector<Image> images;  // For chat_json() and complete().
+  int64_t max_tiles = 0;
 };
 
 struct Answer {
@@ -76,11 +86,30 @@ struct Answer {
   std::string stop_reason, stop_string;
   int64_t seed = 0, prompt_tokens = 0, reused_tokens = 0, dropped_messages = 0, decode_steps = 0;
   double prefill_ms = 0, decode_ms = 0;
-  int64_t drafted_tokens = 0, accepted_tokens = 0;
+  int64_t drafted_tokens = 0, accepted_tokens = 0, encoded_tiles = 0;
 };
 
 struct Message {
   std::string role, content;
+  std::vector<Image> images = {};  // NOLINT(readability-redundant-member-init): so that it may be left out.
+};
+
+struct EmbedOptions {
+  std::optional<std::string> prompt_name, prefix;
+  int64_t dimensions = 0;
+  bool refuse_long_texts = false;
+};
+
+struct Embedding {
+  std::vector<float> values;
+  int64_t tokens = 0;
+  bool truncated = false;
+};
+
+struct Score {
+  float value = 0;
+  int64_t tokens = 0;
+  bool truncated = false;
 };
 
 struct CompileOptions {
@@ -97,6 +126,7 @@ struct VerifyOptions {
   std::string text, checkpoint, logits_file;
   int64_t tokens = 0;
   bool same_weights = false;
+  std::string image_file;
 };
 
 struct BenchOptions {
@@ -207,7 +237,22 @@ inline sixfold_model_options to_c(const ModelOptions& o) {
           o.npus,
           o.placement.c_str(),
           o.artifacts_dir.c_str(),
-          o.base.c_str()};
+          o.base.c_str(),
+          o.task.c_str(),
+          flag(o.text_only, SIXFOLD_MODEL_TEXT_ONLY)};
+}
+
+inline sixfold_embed_options to_c(const EmbedOptions& o) {
+  return {sizeof(sixfold_embed_options), o.prompt_name ? c_text(*o.prompt_name) : nullptr,
+          o.prefix ? c_text(*o.prefix) : nullptr, o.dimensions,
+          flag(o.refuse_long_texts, SIXFOLD_EMBED_REFUSE_LONG_TEXTS)};
+}
+
+inline std::vector<const char*> to_c(const std::vector<std::string>& texts) {
+  std::vector<const char*> pointers;
+  pointers.reserve(texts.size());
+  for (const std::string& text : texts) pointers.push_back(c_text(text));
+  return pointers;
 }
 
 inline sixfold_bench_options to_c(const BenchOptions& o) {
@@ -234,11 +279,19 @@ inline std::string json_string(std::string_view text) {
   return out + '"';
 }
 
+// A message's pictures come before its text.
+inline std::string content_of(const Message& message) {
+  if (message.images.empty()) return json_string(message.content);
+  std::string parts = "[";
+  for (size_t i = 0; i < message.images.size(); ++i) parts += R"({"type":"image"},)";
+  return parts + R"({"type":"text","text":)" + json_string(message.content) + "}]";
+}
+
 inline std::string to_json(const std::vector<Message>& messages) {
   std::string items;
   for (const Message& message : messages)
     items += (items.empty() ? "{\"role\":" : ",{\"role\":") + json_string(message.role) +
-             ",\"content\":" + json_string(message.content) + "}";
+             ",\"content\":" + content_of(message) + "}";
   return "[" + items + "]";
 }
 
@@ -256,6 +309,30 @@ class Model {
   std::string describe() const { return detail::string(sixfold_model_describe, get()); }
   const sixfold_model* get() const { return handle_.get(); }
 
+  std::vector<Embedding> embed(const std::vector<std::string>& texts, const EmbedOptions& options = {},
+                               const Callbacks& callbacks = {}) const {
+    const sixfold_embed_options c = detail::to_c(options);
+    const auto v = detail::Call(callbacks).make(sixfold_vectors_free, sixfold_embed, get(),
+                                                detail::to_c(texts).data(), texts.size(), &c);
+    std::vector<Embedding> all(v->count);
+    for (size_t i = 0; i < v->count; ++i)
+      all[i] = {{v->values + i * v->dimensions, v->values + (i + 1) * v->dimensions},
+                v->tokens[i],
+                v->truncated[i] != 0};
+    return all;
+  }
+
+  std::vector<Score> rerank(const std::string& query, const std::vector<std::string>& documents,
+                            const EmbedOptions& options = {}, const Callbacks& callbacks = {}) const {
+    const sixfold_embed_options c = detail::to_c(options);
+    const auto v =
+        detail::Call(callbacks).make(sixfold_vectors_free, sixfold_rerank, get(), detail::c_text(query),
+                                     detail::to_c(documents).data(), documents.size(), &c);
+    std::vector<Score> all(v->count);
+    for (size_t i = 0; i < v->count; ++i) all[i] = {v->values[i], v->tokens[i], v->truncated[i] != 0};
+    return all;
+  }
+
  private:
   std::shared_ptr<sixfold_model> handle_;
 };
@@ -268,8 +345,10 @@ class Session {
     handle_.reset(raw);
   }
 
-  Answer chat(const std::vector<Message>& messages, const GenerateOptions& options = {},
+  Answer chat(const std::vector<Message>& messages, GenerateOptions options = {},
               const Callbacks& callbacks = {}) {
+    for (const Message& message : messages)
+      options.images.insert(options.images.end(), message.images.begin(), message.images.end());
     return chat_json(detail::to_json(messages), options, callbacks);
   }
   Answer chat_json(const std::string& chat, const GenerateOptions& options = {},
@@ -287,9 +366,11 @@ class Session {
   Answer generate(decltype(&sixfold_session_chat) function, const std::string& prompt,
                   const GenerateOptions& o, const Callbacks& callbacks) {
     using detail::flag, detail::to_c;
-    std::vector<const char*> stop;
-    stop.reserve(o.stop.size());
-    for (const std::string& text : o.stop) stop.push_back(detail::c_text(text));
+    const std::vector<const char*> stop = to_c(o.stop);
+    std::vector<sixfold_image> images;
+    images.reserve(o.images.size());
+    for (const auto& [path, bytes] : o.images)
+      images.push_back({path.c_str(), bytes.empty() ? nullptr : bytes.data(), bytes.size()});
     const uint64_t flags = flag(o.ignore_end_of_text, SIXFOLD_GENERATE_IGNORE_END_OF_TEXT) |
                            flag(o.show_special_tokens, SIXFOLD_GENERATE_SHOW_SPECIAL_TOKENS) |
                            flag(o.drop_oldest_turns, SIXFOLD_GENERATE_DROP_OLDEST_TURNS) |
@@ -306,7 +387,10 @@ class Session {
                                         to_c(o.seed),
                                         stop.data(),
                                         stop.size(),
-                                        flags};
+                                        flags,
+                                        images.data(),
+                                        images.size(),
+                                        o.max_tiles};
     const auto a =
         detail::Call(callbacks).make(sixfold_answer_free, function, get(), detail::c_text(prompt), &c);
     return {{a->text, a->text_size},
@@ -321,7 +405,8 @@ class Session {
             a->prefill_ms,
             a->decode_ms,
             a->drafted_tokens,
-            a->accepted_tokens};
+            a->accepted_tokens,
+            a->encoded_tiles};
   }
 
   std::unique_ptr<sixfold_session, void (*)(sixfold_session*)> handle_{nullptr, sixfold_session_free};
@@ -349,6 +434,23 @@ class Tokenizer {
 inline std::string decode_text(std::string_view bytes, const std::string& origin) {
   return detail::string(sixfold_text_decode, bytes.data(), bytes.size(), origin.c_str());
 }
+
+class TextStream {
+ public:
+  explicit TextStream(const std::string& origin) {
+    sixfold_text_stream* raw = nullptr;
+    detail::check(sixfold_text_stream_create(origin.c_str(), &raw));
+    handle_.reset(raw);
+  }
+  std::string decode(std::string_view bytes) {
+    return detail::string(sixfold_text_stream_decode, handle_.get(), bytes.data(), bytes.size());
+  }
+
+ private:
+  std::unique_ptr<sixfold_text_stream, void (*)(sixfold_text_stream*)> handle_{nullptr,
+                                                                               sixfold_text_stream_free};
+};
+
 inline std::string read_text(const std::string& path) {
   return detail::string(sixfold_text_read, path.c_str());
 }
@@ -379,7 +481,8 @@ inline std::string verify(const std::string& model, const ModelOptions& model_op
   const sixfold_model_options m = detail::to_c(model_options);
   const uint64_t flags = detail::flag(o.same_weights, SIXFOLD_VERIFY_SAME_WEIGHTS);
   const sixfold_verify_options c = {
-      sizeof c, detail::c_text(o.text), o.checkpoint.c_str(), o.logits_file.c_str(), o.tokens, flags};
+      sizeof c, detail::c_text(o.text), o.checkpoint.c_str(), o.logits_file.c_str(), o.tokens,
+      flags,    o.image_file.c_str()};
   return detail::report(callbacks, sixfold_verify, model.c_str(), &m, &c);
 }
 

@@ -4,6 +4,7 @@ mod common;
 mod hash;
 #[cfg(feature = "network")]
 mod http;
+mod picture;
 mod python_json;
 mod python_text;
 mod template;

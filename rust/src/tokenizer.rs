@@ -4,9 +4,10 @@ use std::ffi::c_void;
 use std::{io, panic, thread};
 
 use tokenizers::models::bpe::BPE;
+use tokenizers::normalizers::{Lowercase, Sequence};
 use tokenizers::{
-    AddedToken, DecoderWrapper, NormalizerWrapper, PostProcessorWrapper, PreTokenizerWrapper, Tokenizer,
-    TokenizerImpl,
+    AddedToken, DecoderWrapper, NormalizerWrapper, PostProcessor, PostProcessorWrapper, PreTokenizerWrapper,
+    Tokenizer, TokenizerImpl, TruncationDirection, TruncationParams, truncate_encodings,
 };
 
 use crate::common::{Result, Sink, Text, catch, guard};
@@ -49,6 +50,16 @@ pub extern "C" fn shim_tokenizer_add(
 }
 
 #[unsafe(no_mangle)]
+pub extern "C" fn shim_tokenizer_lower_case(tokenizer: &mut Tokenizer, error: Sink) -> bool {
+    guard(error, || {
+        let steps = [Lowercase.into()].into_iter().chain(tokenizer.get_normalizer().cloned()).collect();
+        tokenizer.with_normalizer(Some(Sequence::new(steps)))?;
+        Ok(())
+    })
+    .is_some()
+}
+
+#[unsafe(no_mangle)]
 pub extern "C" fn shim_tokenizer_free(_tokenizer: Option<Box<Tokenizer>>) {}
 
 /// tokenizers 0.23 caches words for each tokenizer in the calling thread, and frees them only when that ends.
@@ -72,6 +83,46 @@ pub extern "C" fn shim_tokenizer_encode(
         on_own_thread(|| tokenizer.encode_fast(text, add_special_tokens))?
     });
     encoding.map(|encoding| ids.write(encoding.get_ids())).is_some()
+}
+
+#[repr(C)]
+pub struct Fit<'a> {
+    first: Text<'a>,
+    second: Text<'a>,
+    is_pair: bool,
+    keeps_end: bool,
+    limit: usize,
+    was_cut: bool,
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn shim_tokenizer_encode_within(
+    tokenizer: &Tokenizer,
+    fit: &mut Fit,
+    ids: Sink,
+    types: Sink,
+    error: Sink,
+) -> bool {
+    guard(error, || {
+        let (first, second) = (fit.first.str()?, fit.is_pair.then_some(fit.second.str()?));
+        let encode = |text: &str| tokenizer.encode_fast(text, false);
+        let (first, second) = on_own_thread(|| (encode(first), second.map(encode).transpose()))?;
+        let (first, second) = (first?, second?);
+        let framing = tokenizer.get_post_processor().map_or(0, |frame| frame.added_tokens(fit.is_pair));
+        let max_length = fit.limit.saturating_sub(framing);
+        fit.was_cut = first.len() + second.as_ref().map_or(0, |text| text.len()) > max_length;
+        let direction = if fit.keeps_end { TruncationDirection::Left } else { TruncationDirection::Right };
+        let rule = TruncationParams { direction, max_length, ..TruncationParams::default() };
+        let (mut first, mut second) = truncate_encodings(first, second, &rule)?;
+        for text in [&mut first].into_iter().chain(&mut second) {
+            text.take_overflowing();
+        }
+        let whole = tokenizer.post_process(first, second, true)?;
+        ids.write(whole.get_ids());
+        types.write(whole.get_type_ids());
+        Ok(())
+    })
+    .is_some()
 }
 
 #[unsafe(no_mangle)]

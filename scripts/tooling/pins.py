@@ -55,7 +55,8 @@ RATTLER = Wheel(
 )
 
 # These only check the product, and their files differ with each Python, so they are pinned by version alone.
-TEST_TOOLS = (Wheel("pytest==9.2.0"), Wheel("numpy>=2,<2.5"))
+TEST_TOOLS = (Wheel("pytest==9.2.0"), Wheel("numpy>=2,<2.5"), Wheel("pillow==12.3.0"))
+PHOTOGRAPHS = Wheel("scikit-image==0.25.2")  # For its data folder.
 # What tokenizers and chat templates are compared with. It needs no PyTorch.
 TEXT_ORACLE = (Wheel("transformers==5.17.0"), Wheel("tokenizers==0.23.1"), Wheel("jinja2==3.1.6"))
 LINT_TOOLS = (

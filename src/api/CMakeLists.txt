@@ -2,7 +2,8 @@ add_library(sixfold SHARED boundary.cpp devices.cpp generate.cpp model_request.c
 target_include_directories(sixfold PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(sixfold PRIVATE sixfold_compiler sixfold_qnn_install)
 sixfold_warnings(sixfold)
-target_sources(sixfold PRIVATE bench.cpp families.cpp report.cpp report_file.cpp report_setup.cpp)
+target_sources(sixfold PRIVATE bench.cpp embed.cpp families.cpp report.cpp report_file.cpp report_setup.cpp
+                               verify.cpp)
 
 # Hidden visibility does not reach Rust's symbols or the standard library's templates.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

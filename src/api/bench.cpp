@@ -4,6 +4,7 @@
 
 #include "api/boundary.h"
 #include "api/tools.h"
+#include "bundle/task.h"
 #include "runtime/bench_table.h"
 
 namespace sixfold::api {
@@ -18,7 +19,7 @@ Json megabytes(std::optional<uint64_t> bytes) {
 // Null for the host's bundles and QHexRT's.
 Json describe_graphs(const Bundle& bundle) {
   if (bundle.qhexrt() != nullptr || !bundle.manifest()["arch"].present()) return {};
-  const JsonField stage = bundle.manifest()["stages"]["decoder"];
+  const JsonField stage = main_stage(bundle);
   std::set<int64_t> rows;
   size_t shards = 0;
   for (const JsonField& variant : stage["variants"].items()) {
@@ -80,7 +81,8 @@ BenchRequest::BenchRequest(const sixfold_bench_options* options) {
   check_flags(given.flags, SIXFOLD_BENCH_NO_WARM_UP | SIXFOLD_BENCH_WITH_CPU);
   tests.depth = count_option(given.depth, "--depth");
   tests.warm_up = (given.flags & SIXFOLD_BENCH_NO_WARM_UP) == 0;
-  if (given.prompt_tokens.is_set) tests.prompt_tokens = count_option(given.prompt_tokens.value, "-p");
+  if (given.prompt_tokens.is_set)
+    text_tokens = tests.prompt_tokens = count_option(given.prompt_tokens.value, "-p");
   if (given.generated_tokens.is_set)
     tests.generated_tokens = count_option(given.generated_tokens.value, "-n");
   if (given.repeats != 0) tests.repeats = count_option(given.repeats, "--repeats");
@@ -132,36 +134,62 @@ DeviceBench::DeviceBench(std::string_view model, const ModelRequest& request, co
     : bench_(bench),
       observer_(observer),
       bundle_(request.prepare(model, observer).bundle),
-      decoder_(Decoder::load(bundle_, request.run_options(model), keeping_notices(observer, notices_))) {
+      device_(device_for_bundle(bundle_, request.run_options(model).device)) {
+  const RunOptions options = request.run_options(model);
+  const Observer loading = keeping_notices(observer, notices_);
+  if (generates_text(bundle_)) {
+    decoder_ = Decoder::load(bundle_, options, loading);
+    vision_ = VisionModel::load(bundle_, options, loading);
+  } else {
+    sentences_ = SentenceModel::load(bundle_, options, loading);
+  }
   memory_.sample();
+}
+
+int64_t DeviceBench::text_tokens() const {
+  return bench_.text_tokens.value_or(std::min<int64_t>(128, sentences_->encoder().context()));
 }
 
 Json DeviceBench::describe() const {
   const BenchmarkOptions& tests = bench_.tests;
   return Json::object({{"model", bundle_.manifest()["model"]["name"].string()},
-                       {"device", name_of(decoder_->device())},
-                       {"emulated", is_emulated(decoder_->device())},
+                       {"device", name_of(device_)},
+                       {"emulated", is_emulated(device_)},
                        {"quant", bundle_.manifest()["quant"].string()},
                        {"activations", activations_of(bundle_)},
-                       {"context", decoder_->context()},
+                       {"context", decoder_ ? decoder_->context() : sentences_->encoder().context()},
                        {"graphs", describe_graphs(bundle_)},
                        {"notices", notices_},
-                       {"prompt_tokens", tests.prompt_tokens},
-                       {"generated_tokens", tests.generated_tokens},
+                       {"prompt_tokens", decoder_ ? tests.prompt_tokens : text_tokens()},
+                       {"generated_tokens", decoder_ ? tests.generated_tokens : 0},
                        {"depth", tests.depth},
                        {"repeats", tests.repeats}});
 }
 
 void DeviceBench::add_speed_and_memory(Json& result) {
   const BenchmarkOptions& tests = bench_.tests;
-  const BenchmarkResult speed = run_benchmark(*decoder_, tests, observer_, [this] { memory_.sample(); });
   const auto add = [&](std::string_view key, const Measurement& measured, bool ran) {
     result.set(key, ran ? Json(measured.mean) : Json());
     result.set(cat(key, "_stddev"), ran ? Json(measured.deviation) : Json());
   };
-  add("prefill_tok_s", speed.prefill_tok_s, tests.prompt_tokens > 0);
-  add("decode_tok_s", speed.decode_tok_s, tests.generated_tokens > 0);
-  add("ttft_ms", speed.ttft_ms, tests.prompt_tokens > 0);
+  if (decoder_) {
+    const BenchmarkResult speed = run_benchmark(*decoder_, tests, observer_, [this] { memory_.sample(); });
+    add("prefill_tok_s", speed.prefill_tok_s, tests.prompt_tokens > 0);
+    add("decode_tok_s", speed.decode_tok_s, tests.generated_tokens > 0);
+    add("ttft_ms", speed.ttft_ms, tests.prompt_tokens > 0);
+  } else {
+    constexpr int64_t batch = 32;
+    const EncoderBenchmark speed =
+        run_benchmark(sentences_->encoder(), text_tokens(), batch, tests, observer_);
+    add("text_ms", speed.alone_ms, /*ran=*/true);
+    add("texts_s", speed.sequences_s, /*ran=*/true);
+  }
+  if (vision_ && tests.prompt_tokens > 0) {
+    Encoder& tower = vision_->encoder();
+    add("tile_ms", run_benchmark(tower, tower.context(), /*batch=*/1, tests, observer_).alone_ms,
+        /*ran=*/true);
+  }
+  if (sentences_ || vision_) memory_.sample();
   result.set("peak_rss_mb", megabytes(memory_.peak_resident_bytes()));
   result.set("system_memory_mb", megabytes(memory_.system_bytes()));
 }
@@ -170,6 +198,9 @@ void DeviceBench::add_power(Json& result) {
   result.set("power", Json());
   if (bench_.sensor == no_sensor) return;
   try {
+    if (!decoder_)
+      throw power::NoFigure(
+          {.cause = "power is measured only while text is generated", .remedy = "measure a language model"});
     if (decoder_->device() == Device::emulator)
       throw power::NoFigure({.cause = "the emulator's draw says nothing of an NPU's",
                              .remedy = "measure it on a device that has one"});

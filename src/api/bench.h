@@ -5,6 +5,8 @@
 #include "api/model_request.h"
 #include "runtime/benchmark.h"
 #include "runtime/memory_watch.h"
+#include "runtime/sentence_model.h"
+#include "runtime/vision_model.h"
 
 namespace sixfold::api {
 
@@ -13,7 +15,8 @@ struct BenchRequest {
   explicit BenchRequest(const sixfold_bench_options* options);
 
   BenchmarkOptions tests;
-  std::string sensor;  // Empty for the best; or "none".
+  std::string sensor;                  // Empty for the best; or "none".
+  std::optional<int64_t> text_tokens;  // For an encoder.
   std::string checkpoint;
   bool with_cpu = false;
 };
@@ -36,19 +39,24 @@ class DeviceBench {
               const Observer& observer);
 
   const Bundle& bundle() const { return bundle_; }
-  Decoder& decoder() const { return *decoder_; }
+  Decoder& decoder() const { return *decoder_; }  // Of a model that generates text.
 
   Json describe() const;  // What runs. The other two add to it.
   void add_speed_and_memory(Json& result);
   void add_power(Json& result);
 
  private:
+  int64_t text_tokens() const;
+
   const BenchRequest& bench_;
   const Observer& observer_;
   Bundle bundle_;
   MemoryWatch memory_;   // From after any compiling.
   Json::Array notices_;  // Of loading.
-  std::unique_ptr<Decoder> decoder_;
+  Device device_;
+  std::unique_ptr<Decoder> decoder_;  // This or the last is null.
+  std::unique_ptr<VisionModel> vision_;
+  std::unique_ptr<SentenceModel> sentences_;
 };
 
 }  // namespace sixfold::api

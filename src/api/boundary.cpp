@@ -134,6 +134,24 @@ sixfold_status sixfold_text_decode(const void* bytes, size_t size, const char* o
   });
 }
 
+struct sixfold_text_stream : TextDecoder {
+  using TextDecoder::TextDecoder;
+};
+
+sixfold_status sixfold_text_stream_create(const char* origin, sixfold_text_stream** stream) {
+  return guard(stream, [&] { return new sixfold_text_stream(origin == nullptr ? "the text" : origin); });
+}
+
+sixfold_status sixfold_text_stream_decode(sixfold_text_stream* stream, const void* bytes, size_t size,
+                                          char** text) {
+  return guard(text, [&] {
+    const char* first = size == 0 ? "" : &required(static_cast<const char*>(bytes), "bytes");
+    return new_string(required(stream, "stream").push({first, size}, /*is_last=*/size == 0));
+  });
+}
+
+void sixfold_text_stream_free(sixfold_text_stream* stream) { delete stream; }
+
 sixfold_status sixfold_text_read(const char* path, char** text) {
   return guard(text, [&] { return new_string(read_text_file(required_name(path, "file"))); });
 }

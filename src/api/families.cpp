@@ -1,6 +1,9 @@
 // The families of models that this library knows.
 
+#include <algorithm>
+
 #include "api/boundary.h"
+#include "bundle/task.h"
 #include "models/registry.h"
 
 using namespace sixfold;
@@ -15,8 +18,17 @@ Json describe_check(std::string_view real_model) {
 
 Json describe_family(const Family& family) {
   Json::Array model_types;
-  for (const Family::Kind& kind : family.kinds) model_types.emplace_back(kind.model_type);
+  for (const Family::Kind& kind : family.kinds)
+    if (std::ranges::count(model_types, Json(kind.model_type)) == 0)
+      model_types.emplace_back(kind.model_type);
+  Json::Array tasks;
+  if (family.describe != nullptr) tasks.emplace_back(task::text_generation);
+  if (family.describe_vision != nullptr) tasks.emplace_back(task::vision_language);
+  if (family.describe_encoder != nullptr) tasks.emplace_back(task::embedding);
+  if (std::ranges::count(family.kinds, Task::reranking, &Family::Kind::task) > 0)
+    tasks.emplace_back(task::reranking);
   return Json::object({{"name", family.name},
+                       {"tasks", tasks},
                        {"model_types", model_types},
                        {"examples", family.examples},
                        {"verified", Json::object({{"cpu", describe_check(family.real_on_cpu)},

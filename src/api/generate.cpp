@@ -6,18 +6,16 @@
 #include <set>
 
 #include "api/boundary.h"
+#include "api/model.h"
 #include "api/model_request.h"
+#include "bundle/task.h"
 #include "compiler/locate.h"
 #include "compiler/source.h"
+#include "runtime/chat_pictures.h"
 #include "runtime/text_session.h"
 
 using namespace sixfold;
 using namespace sixfold::api;
-
-struct sixfold_model {
-  std::shared_ptr<const TextModel> text;
-  Json description;
-};
 
 struct sixfold_session {
   explicit sixfold_session(const std::shared_ptr<const TextModel>& loaded) : model(loaded), text(loaded) {}
@@ -53,25 +51,33 @@ struct OwnedAnswer : sixfold_answer {
     decode_ms = generation.decode_ms;
     drafted_tokens = generation.drafted_tokens;
     accepted_tokens = generation.accepted_tokens;
+    encoded_tiles = generation.encoded_tiles;
   }
 
   Generation generation;
   std::string reason;
 };
 
-Json describe(const TextModel& model, const Bundle& bundle) {
+Json describe(const Bundle& bundle, Device device, int64_t context) {
   const JsonField& manifest = bundle.manifest();
   return Json::object({{"name", manifest["model"]["name"].string()},
                        {"family", manifest["model"]["family"].string()},
                        {"task", manifest["task"].string()},
-                       {"device", name_of(model.device())},
+                       {"device", name_of(device)},
                        {"target", manifest["target"].string()},
                        {"quant", manifest["quant"].string()},
                        {"activations", activations_of(bundle)},
-                       {"context", model.context()},
-                       {"vocabulary", model.decoder().vocabulary()},
-                       {"has_chat_template", model.chat_template().present()},
+                       {"context", context},
                        {"bundle", fs::absolute(bundle.folder()).string()}});
+}
+
+sixfold_model load_sentence_model(const Bundle& bundle, const RunOptions& options, const Observer& observer) {
+  auto model = SentenceModel::load(bundle, options, observer);
+  Json description = describe(bundle, model->encoder().device(), model->encoder().context());
+  const Json settings = model->settings().to_json();
+  for (const char* key : {"dimensions", "normalised", "prompts", "default_prompt"})
+    description.set(key, settings[key]);
+  return {.sentences = std::move(model), .description = std::move(description)};
 }
 
 sixfold_tokenizer load_tokenizer(std::string_view model, const Path& template_file,
@@ -91,6 +97,8 @@ sixfold_tokenizer load_tokenizer(std::string_view model, const Path& template_fi
 ModelRequest draft_request(ModelRequest request, std::string_view draft, const TextModel& model,
                            const Bundle& bundle, const Observer& observer) {
   request.locate = {};
+  request.task = task::text_generation;
+  request.text_only = true;
   request.device = model.device();
   request.load.npus = {.first = request.load.npus.first};
   // Rounded, so that the draft is not compiled again whenever free memory moves.
@@ -100,6 +108,7 @@ ModelRequest draft_request(ModelRequest request, std::string_view draft, const T
   if (uses_qnn(model.device())) request.soc = bundle.manifest()["target"].string();
   if (names_bundles(draft, observer)) {
     request.numbers = {};
+    request.text_only = false;
     request.context = 0;
   } else if (request.context > 0) {
     const DecoderSource source(locate_unmerged(draft, observer).folder, WeightFormat::f32, /*context=*/0);
@@ -151,6 +160,19 @@ GenerationOptions to_generation_options(const sixfold_generate_options* options)
   return out;
 }
 
+Pictures to_pictures(const sixfold_generate_options* options) {
+  const sixfold_generate_options given = read_struct(options);
+  if (given.max_tiles < 0) fail_argument("`max_tiles` is negative");
+  Pictures pictures{.max_tiles = given.max_tiles};
+  if (given.image_count == 0) return pictures;
+  for (const auto& [path, bytes, size] : std::span(&required(given.images, "images"), given.image_count)) {
+    const std::string name = or_empty(path).empty() ? cat("image ", pictures.files.size() + 1) : path;
+    pictures.files.push_back(bytes == nullptr ? PictureFile::read(required_name(path, "image's path"))
+                                              : PictureFile{name, {static_cast<const char*>(bytes), size}});
+  }
+  return pictures;
+}
+
 GenerationCallbacks to_generation_callbacks(const sixfold_callbacks* callbacks) {
   const sixfold_callbacks given = read_struct(callbacks);
   const Observer observer = to_observer(callbacks);
@@ -183,6 +205,10 @@ Json encoding_report(const Tokenizer& tokenizer, std::string_view text, Framing 
 
 }  // namespace
 
+void sixfold_model::require_task(std::string_view task) const {
+  sixfold::require_task(description["name"].as_string(), description["task"].as_string(), task);
+}
+
 sixfold_status sixfold_model_load(const char* model, const sixfold_model_options* options,
                                   const sixfold_callbacks* callbacks, sixfold_model** loaded) {
   return guard(loaded, [&] {
@@ -191,12 +217,16 @@ sixfold_status sixfold_model_load(const char* model, const sixfold_model_options
     const Bundle bundle = request.prepare(required_name(model, "model"), observer).bundle;
     if (!request.locate.base.empty() && names_bundles(model, observer))
       observer.notice("--base does not change a bundle, whose weights are already merged");
-    auto text = TextModel::load(bundle, request.run_options(model), observer, request.template_file);
-    Json description = describe(*text, bundle);
     const std::string_view draft = or_empty(read_struct(options).draft);
+    if (!generates_text(bundle) && draft.empty())
+      return new sixfold_model(load_sentence_model(bundle, request.run_options(model), observer));
+    auto text = TextModel::load(bundle, request.run_options(model), observer, request.template_file);
+    Json description = describe(bundle, text->device(), text->context());
+    description.set("vocabulary", text->decoder().vocabulary());
+    description.set("has_chat_template", text->chat_template().present());
     description.set("draft",
                     draft.empty() ? Json() : Json(add_draft(*text, bundle, request, draft, observer)));
-    return new sixfold_model{std::move(text), std::move(description)};
+    return new sixfold_model{.text = std::move(text), .description = std::move(description)};
   });
 }
 
@@ -209,7 +239,10 @@ void sixfold_model_free(sixfold_model* model) { delete model; }
 void sixfold_answer_free(sixfold_answer* answer) { delete static_cast<OwnedAnswer*>(answer); }
 
 sixfold_status sixfold_session_create(const sixfold_model* model, sixfold_session** session) {
-  return guard(session, [&] { return new sixfold_session(required(model, "model").text); });
+  return guard(session, [&] {
+    required(model, "model").require_task(task::text_generation);
+    return new sixfold_session(model->text);
+  });
 }
 
 sixfold_status sixfold_session_chat(sixfold_session* session, const char* chat,
@@ -217,10 +250,13 @@ sixfold_status sixfold_session_chat(sixfold_session* session, const char* chat,
                                     const sixfold_callbacks* callbacks, sixfold_answer** answer) {
   return guard_answer(answer, [&] {
     sixfold_session& own = required(session, "session");
-    const Chat parsed = parse_chat(chat);
+    Chat parsed = parse_chat(chat);
+    Pictures pictures = to_pictures(options);
+    pictures.files = take_pictures(parsed, std::move(pictures.files));
     for (const std::string& notice : own.model->chat_template().notices_for(parsed))
       if (own.notices_given.insert(notice).second) to_observer(callbacks).notice(notice);
-    return own.text.answer(parsed, to_generation_options(options), to_generation_callbacks(callbacks));
+    return own.text.answer(parsed, to_generation_options(options), to_generation_callbacks(callbacks),
+                           pictures);
   });
 }
 
@@ -230,7 +266,8 @@ sixfold_status sixfold_session_complete(sixfold_session* session, const char* te
   return guard_answer(answer, [&] {
     const std::string_view prompt = required_text(text, "text");
     return required(session, "session")
-        .text.complete(prompt, to_generation_options(options), to_generation_callbacks(callbacks));
+        .text.complete(prompt, to_generation_options(options), to_generation_callbacks(callbacks),
+                       to_pictures(options));
   });
 }
 

@@ -4,6 +4,7 @@
 #include "backends/qnn/device/fit.h"
 #include "base/text_file.h"
 #include "bundle/layout.h"
+#include "bundle/task.h"
 
 namespace sixfold::api {
 namespace {
@@ -81,6 +82,12 @@ MemoryOptions parse_memory(const sixfold_model_options& given) {
   return memory;
 }
 
+std::string_view parse_task(std::string_view name) {
+  if (name.empty() || name == task::text_generation || name == task::embedding || name == task::reranking)
+    return name;
+  fail_option(cat("there is no task called ", quote(name)), "choose text-generation, embedding or reranking");
+}
+
 PowerMode parse_power(std::string_view name) {
   if (name.empty() || name == "burst") return PowerMode::burst;
   if (name == "balanced") return PowerMode::balanced;
@@ -137,7 +144,8 @@ void check_bundle_matches(const ModelRequest& request, const Bundle& bundle, con
        {std::pair(asked.calibration && asked.calibration->sha256 != calibrated_on, "--calibration"),
         {asked.rounding.has_value(), "--rounding"},
         {asked.cache.has_value(), "--kv-cache"},
-        {!asked.keep_wide.empty(), "--keep-wide"}})
+        {!asked.keep_wide.empty(), "--keep-wide"},
+        {request.text_only && bundle.manifest()["stages"]["vision"].present(), "--text-only"}})
     if (given)
       observer.notice(
           cat(option, " does not change a bundle; 'sixfold inspect' shows how this one was compiled"));
@@ -153,6 +161,7 @@ PreparedBundle find_bundle(const ModelRequest& request, std::string_view model, 
   if (std::optional<BundleLocation> location = locate_bundle(model, request.wish(), observer)) {
     if (!request.artifacts_folder.empty()) location->folder = request.artifacts_folder;
     Bundle bundle(*location);
+    if (!request.task.empty()) require_task(bundle, request.task);
     check_bundle_matches(request, bundle, observer);
     return {.bundle = std::move(bundle)};
   }
@@ -166,7 +175,7 @@ PreparedBundle find_bundle(const ModelRequest& request, std::string_view model, 
     qnn::require_fit(
         qnn::find_soc(options.soc),
         qnn::find_npu(qnn::load_device_library(options.load.qnn_folder), options.load.npus.first));
-  return prepare_bundle(model, request.locate, options, observer);
+  return prepare_bundle(model, request.locate, options, observer, request.task);
 }
 
 }  // namespace
@@ -198,6 +207,9 @@ ModelRequest::ModelRequest(const sixfold_model_options* options) {
           .npus = parse_npus(given)};
   if (load.npus.count == NpuChoice::all) load.npus.count = count_all_npus(device, load);
   locate.base = or_empty(given.base);
+  check_flags(given.flags, SIXFOLD_MODEL_TEXT_ONLY);
+  text_only = (given.flags & SIXFOLD_MODEL_TEXT_ONLY) != 0;
+  task = parse_task(or_empty(given.task));
   template_file = or_empty(given.template_file);
   artifacts_folder = or_empty(given.artifacts_dir);
 
@@ -223,7 +235,8 @@ CompileOptions ModelRequest::compile_options() const {
           .context = context,
           .memory_mb = compile_memory_mb,
           .load = load,
-          .memory = memory};
+          .memory = memory,
+          .text_only = text_only};
 }
 
 CompileOptions ModelRequest::compile_options(const Observer& observer) const {

@@ -32,6 +32,8 @@ struct ModelRequest {
   int64_t compile_memory_mb = 0;
   LoadOptions load;
   MemoryOptions memory;
+  std::string task;  // That the model must be for, or empty.
+  bool text_only = false;
   Path template_file;
   Path artifacts_folder;
 };

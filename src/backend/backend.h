@@ -1,14 +1,16 @@
 #pragma once
 
-// Each back end offers two functions, and the compiler and the runtime each have one table of them:
+// Each back end offers three functions, and the compiler and the runtime each have one table of them:
 //
 //   CompiledStage compile(const StageSource& source, const Path& folder, const Observer& observer);
 //   std::unique_ptr<Stage> load(const StoredStage& stage, const LoadOptions& options);
+//   std::unique_ptr<EncoderStage> load_encoder(const StoredStage& stage, const LoadOptions& options);
 
 #include <cstdint>
 #include <string>
 #include <vector>
 
+#include "backend/encoder_stage.h"
 #include "backend/stage.h"
 #include "bundle/bundle.h"
 #include "graph/graph.h"
@@ -18,11 +20,12 @@
 namespace sixfold {
 
 struct StageSource {
-  std::string name;  // "decoder". The stage's files start with it.
+  std::string name;  // "decoder", "encoder" or "vision". The stage's files start with it.
   const Graph& graph;
   const Weights& weights;
-  int64_t context = 0;
+  int64_t context = 0;                       // For an encoder, its longest sequence.
   const PrecisionPlan* precision = nullptr;  // For integer activations.
+  int64_t block_rows = 0;                    // Of a span that sees both ways, or 0 if none does.
 };
 
 struct CompiledStage {

@@ -7,8 +7,9 @@
 namespace sixfold {
 namespace {
 
-bool can_run(const StaticShape& shape, int64_t position, Wanted wanted) {
-  return shape.past >= position && (shape.all_wanted || wanted != Wanted::all);
+bool can_run(const StaticShape& shape, int64_t position, Wanted wanted, bool both_ways = false) {
+  return shape.both_ways == both_ways && shape.past >= position &&
+         (shape.all_wanted || wanted != Wanted::all);
 }
 
 // Every call reads all the weights, which takes about as long as computing this many rows does.
@@ -35,6 +36,14 @@ Plan cheapest(std::span<const StaticShape> shapes, int64_t position, int64_t rem
   return best;
 }
 
+// The shortest length of an encoder's shapes that holds so many rows.
+int64_t bucket_for(std::span<const StaticShape> shapes, int64_t rows) {
+  int64_t bucket = std::numeric_limits<int64_t>::max();
+  for (const StaticShape& shape : shapes)
+    if (shape.length() >= rows) bucket = std::min(bucket, shape.length());
+  return bucket;
+}
+
 }  // namespace
 
 int64_t plan_rows(std::span<const StaticShape> shapes, int64_t position, int64_t remaining, Wanted wanted) {
@@ -53,11 +62,39 @@ double relative_call_cost(std::span<const StaticShape> shapes, int64_t position,
   return cost(rows) / cost(1);
 }
 
-size_t choose_shape(std::span<const StaticShape> shapes, int64_t position, int64_t rows, Wanted wanted) {
+size_t choose_shape(std::span<const StaticShape> shapes, int64_t position, int64_t rows, Wanted wanted,
+                    bool both_ways) {
   const auto rank = [&](const StaticShape& shape) {
     // Narrow calls keep to one bucket, because changing it moves the cache.
-    return std::tuple(!can_run(shape, position, wanted) || shape.rows < rows,
+    return std::tuple(!can_run(shape, position, wanted, both_ways) || shape.rows < rows,
                       shape.all_wanted ? 0 : shape.rows, shape.past, shape.rows);
+  };
+  const auto best = std::ranges::min_element(shapes, {}, rank);
+  ensure(best != shapes.end() && !std::get<0>(rank(*best)) && (!both_ways || best->rows == rows),
+         "no graph holds this call");
+  return best - shapes.begin();
+}
+
+size_t plan_sequences(std::span<const StaticShape> shapes, std::span<const Sequence> sequences) {
+  const int64_t bucket = bucket_for(shapes, sequences[0].rows);
+  const int64_t alike = std::ranges::partition_point(
+                            sequences, [&](Sequence one) { return bucket_for(shapes, one.rows) == bucket; }) -
+                        sequences.begin();
+  int64_t best_count = 0, best_cost = 1;
+  for (const StaticShape& shape : shapes) {
+    const int64_t count = std::min(alike, shape.sequences), cost = rows_per_weight_read + shape.rows;
+    if (shape.length() == bucket && count * best_cost > best_count * cost)
+      std::tie(best_count, best_cost) = std::pair(count, cost);
+  }
+  ensure(best_count > 0, "no graph holds this sequence");
+  return best_count;
+}
+
+size_t choose_encoder_shape(std::span<const StaticShape> shapes, std::span<const Sequence> sequences) {
+  const int64_t longest = std::ranges::max(sequences, {}, &Sequence::rows).rows;
+  const auto rank = [&](const StaticShape& shape) {
+    return std::tuple(shape.length() < longest || shape.sequences < std::ssize(sequences), shape.length(),
+                      shape.sequences);
   };
   const auto best = std::ranges::min_element(shapes, {}, rank);
   ensure(best != shapes.end() && !std::get<0>(rank(*best)), "no graph holds this call");
@@ -65,10 +102,15 @@ size_t choose_shape(std::span<const StaticShape> shapes, int64_t position, int64
 }
 
 std::vector<size_t> shapes_for_context(std::span<const StaticShape> shapes, int64_t context) {
+  std::vector<size_t> needed;
+  if (!shapes.empty() && std::ranges::all_of(shapes, &StaticShape::sequences)) {
+    for (size_t index = 0; index < shapes.size(); ++index)
+      if (shapes[index].length() <= bucket_for(shapes, context)) needed.push_back(index);
+    return needed;
+  }
   int64_t bucket = std::numeric_limits<int64_t>::max();
   for (const StaticShape& shape : shapes)
     if (shape.all_wanted && shape.past >= context) bucket = std::min(bucket, shape.past);
-  std::vector<size_t> needed;
   for (size_t index = 0; index < shapes.size(); ++index) {
     const StaticShape& shape = shapes[index];
     if (shape.past <= bucket && (shape.all_wanted || shape.rows <= context)) needed.push_back(index);

@@ -9,6 +9,7 @@
 
 #include "backend/stage.h"
 #include "graph/expand.h"
+#include "graph/sequence.h"
 
 namespace sixfold {
 
@@ -20,7 +21,15 @@ double relative_call_cost(std::span<const StaticShape> shapes, int64_t position,
 
 // The index of the narrowest shape that holds the call, in the smallest bucket that holds the position. Among
 // shapes that give every row, the bucket counts first.
-size_t choose_shape(std::span<const StaticShape> shapes, int64_t position, int64_t rows, Wanted wanted);
+size_t choose_shape(std::span<const StaticShape> shapes, int64_t position, int64_t rows, Wanted wanted,
+                    bool both_ways = false);
+
+// As EncoderStage::next_count. Only sequences of one bucket share a call, so that how far one is padded does
+// not depend on the others.
+size_t plan_sequences(std::span<const StaticShape> shapes, std::span<const Sequence> sequences);
+
+// The index of the smallest shape that holds them.
+size_t choose_encoder_shape(std::span<const StaticShape> shapes, std::span<const Sequence> sequences);
 
 // The indices, in order, of the shapes to load for a context that may be below the compiled one: those up to
 // the smallest bucket that holds it.

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "backend/call_plan.h"
+#include "backend/static_interface.h"
 
 namespace sixfold {
 namespace {
@@ -17,9 +18,7 @@ uint64_t read_rate(const JsonField& field) { return field.integer(0, int64_t{1} 
 uint64_t read_bytes(const JsonField& field) { return field.integer(0, int64_t{1} << 44); }
 
 Footprint::Variant read_variant(const JsonField& json, const JsonField& files) {
-  Footprint::Variant variant{.shape = {json["rows"].integer(1, 1 << 16), json["past"].integer(0, 1 << 28),
-                                       json["all_wanted"].boolean()},
-                             .own_weights = json["own_weights"].boolean_or(false)};
+  Footprint::Variant variant{.shape = read_shape(json), .own_weights = json["own_weights"].boolean_or(false)};
   for (const JsonField& shard : json["shards"].items()) {
     variant.files.push_back(shard["file"].string());
     if (!files[variant.files.back()].present())
@@ -28,7 +27,8 @@ Footprint::Variant read_variant(const JsonField& json, const JsonField& files) {
   return variant;
 }
 
-// The variants that share weights if they can hold the context, and otherwise the one that best can.
+// The variants that share weights if they can hold the context, and otherwise the one that best can; and
+// those that no other can stand in for.
 std::vector<size_t> with_one_copy(std::span<const Footprint::Variant> variants, int64_t context) {
   const auto rank = [&](const Footprint::Variant& variant) {
     const StaticShape& shape = variant.shape;
@@ -36,11 +36,15 @@ std::vector<size_t> with_one_copy(std::span<const Footprint::Variant> variants, 
                       shape.past);
   };
   const auto best = std::ranges::min_element(variants, {}, rank);
-  if (best->own_weights) return {static_cast<size_t>(best - variants.begin())};
-  std::vector<size_t> shared;
-  for (size_t index = 0; index < variants.size(); ++index)
-    if (!variants[index].own_weights) shared.push_back(index);
-  return shared;
+  std::vector<size_t> kept;
+  for (size_t index = 0; index < variants.size(); ++index) {
+    const Footprint::Variant& variant = variants[index];
+    const bool stands_alone =
+        variant.shape.sequences > 0 || (variant.shape.both_ways && variant.shape.past == best->shape.past);
+    if (stands_alone || (best->own_weights ? &variant == &*best : !variant.own_weights))
+      kept.push_back(index);
+  }
+  return kept;
 }
 
 MemoryNeed need_on_host(const Footprint& footprint, int64_t context) {

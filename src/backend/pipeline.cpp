@@ -157,7 +157,7 @@ class Pipeline final : public Stage {
     chunks_.clear();
     for (int64_t done = 0; done < span.rows; done += chunks_.back().rows)
       chunks_.push_back(
-          {done, span.wanted == Wanted::all
+          {done, span.wanted == Wanted::all || span.both_ways
                      ? span.rows
                      : first().next_rows(span.session->position() + done, span.rows - done, span.wanted)});
   }
@@ -165,7 +165,8 @@ class Pipeline final : public Stage {
   void run_chunk(const Call& call, size_t part, size_t index) {
     const auto [first_row, rows] = chunks_[index];
     const bool is_last_chunk = index + 1 == chunks_.size();
-    const Span span{&call.session().part(part), rows, is_last_chunk ? call.span.wanted : Wanted::none};
+    const Span span{&call.session().part(part), rows, is_last_chunk ? call.span.wanted : Wanted::none,
+                    call.span.both_ways};
     const size_t width = call.input.size() / call.span.rows;
     const std::span<const float> input =
         part == 0 ? call.input.subspan(first_row * width, rows * width) : carried_[part - 1][index % 2];

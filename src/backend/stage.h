@@ -73,6 +73,9 @@ struct Span {
   Session* session = nullptr;
   int64_t rows = 0;
   Wanted wanted = Wanted::last;
+  // Whether its rows attend to each other whatever their order, as those of some models' pictures do. It then
+  // has the source's `block_rows`, and does not want them all.
+  bool both_ways = false;
 
   int64_t wanted_rows() const { return wanted == Wanted::all ? rows : wanted == Wanted::last ? 1 : 0; }
 };

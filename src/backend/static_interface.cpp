@@ -49,13 +49,15 @@ State state_from_json(const JsonField& json) {
 }  // namespace
 
 StaticInterface StaticInterface::of(const Graph& graph) {
-  StaticInterface interface{.states = find_states(graph)};
+  StaticInterface interface{.states = find_states(graph), .rules = SequenceRules::of(graph)};
   for (const NodeId id : graph.inputs())
     interface.inputs.push_back(describe_rows(graph[id].name, graph[id].shape));
   for (const Output& output : graph.outputs())
     interface.outputs.push_back(describe_rows(output.name, graph[output.node].shape));
-  for (const Node& node : graph.nodes())
+  for (const Node& node : graph.nodes()) {
     if (node.op == Op::rope_table) interface.tables.push_back({node.name, Rope::of(node)});
+    if (node.op == Op::pool) interface.pools.push_back({node.name, pooling_of(node)});
+  }
   return interface;
 }
 
@@ -65,6 +67,14 @@ StaticInterface StaticInterface::from_json(const JsonField& json) {
   for (const JsonField& table : json["rope_tables"].items())
     interface.tables.push_back({table["name"].string(), Rope::from_json(table)});
   for (const JsonField& state : json["states"].items()) interface.states.push_back(state_from_json(state));
+  const JsonField sequences = json["sequences"];
+  if (!sequences.present()) return interface;
+  interface.rules = {read_size(sequences["group"]), read_size(sequences["length"])};
+  for (const auto& [name, field] : sequences["pools"].members()) {
+    const std::optional<Pooling> pooling = parse_pooling(field.string());
+    if (!pooling) field.fail(cat("is the unknown pooling ", quote(field.string())));
+    interface.pools.push_back({name, *pooling});
+  }
   return interface;
 }
 
@@ -78,16 +88,24 @@ Json StaticInterface::to_json() const {
                                        {"heads", state.heads},
                                        {"rows", state.rows},
                                        {"width", state.width}}));
-  return Json::object({{"inputs", rows_to_json(inputs)},
-                       {"outputs", rows_to_json(outputs)},
-                       {"rope_tables", table_list},
-                       {"states", state_list}});
+  Json json = Json::object({{"inputs", rows_to_json(inputs)},
+                            {"outputs", rows_to_json(outputs)},
+                            {"rope_tables", table_list},
+                            {"states", state_list}});
+  if (!rules) return json;
+  Json pool_list = Json::object();
+  for (const Pool& pool : pools) pool_list.set(pool.name, name_of(pool.pooling));
+  json.set("sequences",
+           Json::object({{"group", rules->group}, {"length", rules->length}, {"pools", pool_list}}));
+  return json;
 }
 
 std::map<std::string, int64_t> StaticInterface::port_elements(const StaticShape& shape) const {
   std::map<std::string, int64_t> sizes = {{std::string(port::cache_mask), shape.past},
                                           {std::string(port::last_row), 1},
                                           {std::string(port::real_rows), shape.rows}};
+  if (shape.sequences > 0) sizes = {{std::string(port::padding_mask), shape.rows}};
+  for (const Pool& pool : pools) sizes[cat(pool.name, port::pool_shares)] = shape.rows;
   for (const auto* list : {&inputs, &outputs})
     for (const Rows& rows : *list)
       sizes[rows.name] = (rows.wanted_only ? shape.wanted() : shape.rows) * rows.width;
@@ -108,6 +126,25 @@ std::map<std::string, int64_t> StaticInterface::port_elements(const StaticShape&
     }
   }
   return sizes;
+}
+
+Json describe_shape(const StaticShape& shape) {
+  Json json = Json::object({{"rows", shape.rows}, {"past", shape.past}, {"all_wanted", shape.all_wanted}});
+  if (shape.both_ways) json.set("both_ways", true);
+  if (shape.sequences > 0) json.set("sequences", shape.sequences);
+  if (shape.group > 0) json.set("group", shape.group);
+  return json;
+}
+
+StaticShape read_shape(const JsonField& json) {
+  const int64_t rows = json["rows"].integer(1, 1 << 16);
+  const auto divisor = [&](const JsonField& field) { return field.present() ? field.integer(1, rows) : 0; };
+  return {.rows = rows,
+          .past = json["past"].integer(0, 1 << 28),
+          .all_wanted = json["all_wanted"].boolean(),
+          .both_ways = json["both_ways"].boolean_or(false),
+          .sequences = divisor(json["sequences"]),
+          .group = divisor(json["group"])};
 }
 
 }  // namespace sixfold

@@ -7,19 +7,12 @@
 
 #include "backend/cache_store.h"
 #include "backend/matrix_store.h"
+#include "backend/port_buffers.h"
 #include "backend/stage.h"
 #include "backend/static_graph.h"
 #include "backend/static_interface.h"
 
 namespace sixfold {
-
-// What the graphs of a stage say of one of their ports.
-struct PortUse {
-  std::optional<Encoding> encoding;
-  int64_t bytes = 0;  // At its largest.
-  size_t shard = 0;   // The first that has it.
-};
-using PortUses = std::map<std::string, PortUse>;
 
 // A session's state, laid out as the expanded graphs' ports take it, in memory that is allocated once. The
 // caches have the size of the bucket in use, and are rearranged in place when it changes.

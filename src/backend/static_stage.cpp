@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <numeric>
-#include <set>
 
 #include "backend/call_plan.h"
 #include "backend/static_session.h"
-#include "bundle/bundle.h"
 #include "graph/ports.h"
 #include "graph/ring.h"
 
@@ -20,14 +18,14 @@ class StaticStage final : public Stage {
       : Stage(context),
         host_(std::move(host)),
         interface_(std::move(interface)),
-        session_ports_(StaticSession::port_names(interface_.states)) {
+        session_ports_(StaticSession::port_names(interface_.states)),
+        buffers_(interface_, variants, *host_, session_ports_) {
     const auto holds_context = [&](const StaticVariant& variant) {
       return variant.shape.all_wanted && variant.shape.past >= context;
     };
-    if (std::ranges::none_of(variants, holds_context)) fail(cat("none has a context of ", context));
-    for (const StaticVariant& variant : variants) list_ports(variant);
-    check_state_encodings();
-    allocate_buffers(variants);
+    if (std::ranges::none_of(variants, holds_context))
+      PortBuffers::fail(cat("none has a context of ", context));
+    const auto numbers = [&](const std::string& name) { return buffers_.numbers(name); };
     for (StaticVariant& variant : variants) bind(std::move(variant));
     for (const auto& input : interface_.inputs) inputs_.push_back(numbers(input.name));
     for (const auto& output : interface_.outputs) outputs_.push_back(numbers(output.name));
@@ -37,10 +35,10 @@ class StaticStage final : public Stage {
       rope_row_.resize(std::max(rope_row_.size(), 2 * table.angles.frequencies.size()));
       long_after_ = std::min(long_after_, table.angles.long_after);
     }
-    for (const auto& entry : buffers_)
+    for (const auto& entry : buffers_.all())
       if (entry.first.starts_with(port::window_rows)) window_rows_.push_back(indices(entry.first));
     for (const State& state : interface_.states)
-      if (state.kind == State::Kind::cache && buffers_.contains(ring_mask_name(state.rows)))
+      if (state.kind == State::Kind::cache && buffers_.all().contains(ring_mask_name(state.rows)))
         ring_masks_.try_emplace(state.rows, RingMask{&state, numbers(ring_mask_name(state.rows))});
     cache_mask_ = numbers(std::string(port::cache_mask));
     real_rows_ = numbers(std::string(port::real_rows));
@@ -50,7 +48,7 @@ class StaticStage final : public Stage {
   int max_sessions() const override { return 1; }
   int64_t long_after() const override { return long_after_; }
   std::unique_ptr<Session> new_session() override {
-    auto session = std::make_unique<StaticSession>(interface_.states, shapes_, ports_, *host_);
+    auto session = std::make_unique<StaticSession>(interface_.states, shapes_, buffers_.uses(), *host_);
     for (std::vector<BoundGraph>& shards : graphs_)
       for (BoundGraph& bound : shards) bound.graph->prepare(bound.addresses_for(*session));
     return session;
@@ -74,96 +72,22 @@ class StaticStage final : public Stage {
       return addresses;
     }
   };
-  struct Numbers {
-    Encoding encoding;
-    std::span<std::byte> bytes;
-
-    std::span<std::byte> part(int64_t first, int64_t count) const {
-      return bytes.subspan(first * encoding.element_bytes(), count * encoding.element_bytes());
-    }
-    void write(int64_t first, std::span<const float> values) const {
-      encoding.encode(values, part(first, std::ssize(values)));
-    }
-    void fill(int64_t first, int64_t end, float value) const {
-      encoding.fill(part(first, end - first), value);
-    }
-  };
   struct Table {
     const Rope* angles;
-    Numbers cos;
-    Numbers sin;
+    PortNumbers cos;
+    PortNumbers sin;
   };
   struct RingMask {
     const State* cache;  // One of those with its window.
-    Numbers numbers;
+    PortNumbers numbers;
   };
 
-  static bool holds_indices(const std::string& name) {
-    return name == port::last_row || name.starts_with(port::window_rows);
+  std::span<int32_t> indices(const std::string& name) {
+    return view_as_mutable<int32_t>(buffers_.bytes(name));
   }
-  Numbers numbers(const std::string& name) {
-    return {ports_.at(name).encoding.value_or(Encoding{}), buffers_.at(name)};
-  }
-  std::span<int32_t> indices(const std::string& name) { return view_as_mutable<int32_t>(buffers_.at(name)); }
 
   size_t session_index(const std::string& name) const {
     return std::ranges::find(session_ports_, name) - session_ports_.begin();
-  }
-
-  // A port that the interface does not name must carry a value from one shard to another.
-  void list_ports(const StaticVariant& variant) {
-    std::map<std::string, int64_t> sizes = interface_.port_elements(variant.shape);
-    std::set<std::string> unmatched;
-    for (size_t shard = 0; shard < variant.shards.size(); ++shard)
-      for (const Port& port : variant.shards[shard]->ports()) {
-        const auto [size, is_new] = sizes.emplace(port.name, port.elements);
-        if (size->second != port.elements)
-          fail(cat(quote(port.name), " has ", port.elements, " elements, and should have ", size->second));
-        PortUse& use = ports_.emplace(port.name, PortUse{port.encoding, 0, shard}).first->second;
-        if (holds_indices(port.name) == port.encoding.has_value() || use.encoding != port.encoding)
-          fail(cat(quote(port.name), " has the wrong encoding"));
-        use.bytes = std::max(use.bytes, port.bytes());
-        if (is_new) {
-          unmatched.insert(port.name);
-        } else {
-          unmatched.erase(port.name);
-        }
-      }
-    if (!unmatched.empty()) fail(cat("nothing fills or reads ", quote(*unmatched.begin())));
-  }
-
-  // The session lists each state's port before that for its new rows, which it copies as they are.
-  void check_state_encodings() {
-    for (size_t i = 0; i < session_ports_.size(); i += 2) {
-      const auto kept = ports_.find(session_ports_[i]), fresh = ports_.find(session_ports_[i + 1]);
-      if (fresh == ports_.end()) fail(cat("none gives ", quote(session_ports_[i + 1])));
-      if (kept != ports_.end() && kept->second.encoding != fresh->second.encoding)
-        fail(cat(quote(kept->first), " and ", quote(fresh->first), " differ in their encodings"));
-    }
-  }
-
-  // The host fills all that the interface names, whether or not a graph reads it.
-  void allocate_buffers(std::span<const StaticVariant> variants) {
-    for (const StaticVariant& variant : variants)
-      for (const auto& [name, elements] : interface_.port_elements(variant.shape)) {
-        const std::optional<Encoding> unread = holds_indices(name) ? std::nullopt : std::optional(Encoding{});
-        PortUse& use = ports_.emplace(name, PortUse{unread}).first->second;
-        use.bytes = std::max(use.bytes, Port{name, elements, use.encoding}.bytes());
-      }
-    std::vector<std::string> names;
-    std::vector<int64_t> sizes;
-    for (const auto& [name, use] : ports_) {
-      if (session_index(name) < session_ports_.size()) continue;
-      names.push_back(name);
-      sizes.push_back(use.bytes);
-    }
-    memory_ = host_->allocate(sizes);
-    for (size_t i = 0; i < names.size(); ++i) buffers_[names[i]] = memory_.pieces[i];
-  }
-
-  [[noreturn]] static void fail(const std::string& problem) {
-    throw Error(Code::bad_bundle, {.cause = cat("the bundle's graphs do not match its manifest: ", problem),
-                                   .remedy = std::string(Bundle::damage_remedy)});
   }
 
   void bind(StaticVariant variant) {
@@ -174,7 +98,7 @@ class StaticStage final : public Stage {
       for (const Port& port : bound.graph->ports()) {
         const size_t index = session_index(port.name);
         if (index < session_ports_.size()) bound.from_session.emplace_back(bound.addresses.size(), index);
-        bound.addresses.push_back(index < session_ports_.size() ? nullptr : buffers_.at(port.name).data());
+        bound.addresses.push_back(index < session_ports_.size() ? nullptr : buffers_.bytes(port.name).data());
       }
     }
   }
@@ -182,12 +106,12 @@ class StaticStage final : public Stage {
   void run(std::span<const Span> spans, Inputs inputs, Outputs outputs) override {
     const Span& span = spans[0];
     auto& session = static_cast<StaticSession&>(*span.session);
-    const size_t chosen = choose_shape(shapes_, session.position(), span.rows, span.wanted);
+    const size_t chosen = choose_shape(shapes_, session.position(), span.rows, span.wanted, span.both_ways);
     const StaticShape& shape = shapes_[chosen];
     session.prepare(shape, span.rows);
     // A restart may have left anything in the padding.
     if (std::exchange(restarts_, restarts()) != restarts())
-      for (const std::span<std::byte> piece : memory_.pieces) std::ranges::fill(piece, std::byte{0});
+      for (const auto& [name, piece] : buffers_.all()) std::ranges::fill(piece, std::byte{0});
     fill_inputs(shape, span, inputs);
     fill_positions(shape, session, span.rows);
     for (BoundGraph& bound : graphs_[chosen]) bound.graph->run(bound.addresses_for(session));
@@ -235,7 +159,7 @@ class StaticStage final : public Stage {
   }
 
   // No real row reads a row of padding, so any mask does for those.
-  static void fill_ring_mask(const Numbers& mask, int64_t window, int64_t slots, int64_t position,
+  static void fill_ring_mask(const PortNumbers& mask, int64_t window, int64_t slots, int64_t position,
                              int64_t rows) {
     mask.fill(0, rows * slots, masked_score);
     for (int64_t row = 0; row < rows; ++row)
@@ -248,7 +172,7 @@ class StaticStage final : public Stage {
   void read_outputs(const StaticShape& shape, const Span& span, Outputs outputs) const {
     for (size_t i = 0; i < outputs_.size(); ++i) {
       const int64_t start = start_of_rows(interface_.outputs[i], shape, span);
-      outputs_[i].encoding.decode(outputs_[i].part(start, std::ssize(outputs[i])), outputs[i]);
+      outputs_[i].read(start, outputs[i]);
     }
   }
 
@@ -257,19 +181,17 @@ class StaticStage final : public Stage {
   int64_t long_after_ = Rope::never;
   StaticInterface interface_;
   std::vector<std::string> session_ports_;
+  PortBuffers buffers_;
   std::vector<StaticShape> shapes_;
   std::vector<std::vector<BoundGraph>> graphs_;  // For each shape, its shards.
-  PortUses ports_;
-  Buffers memory_;
-  std::map<std::string, std::span<std::byte>> buffers_;  // For every port that is not a session's.
 
   // Views of those buffers, so that a call looks nothing up.
-  std::vector<Numbers> inputs_;
-  std::vector<Numbers> outputs_;
+  std::vector<PortNumbers> inputs_;
+  std::vector<PortNumbers> outputs_;
   std::vector<Table> tables_;
   std::vector<std::span<int32_t>> window_rows_;
-  Numbers cache_mask_;
-  Numbers real_rows_;
+  PortNumbers cache_mask_;
+  PortNumbers real_rows_;
   std::map<int64_t, RingMask> ring_masks_;  // By window.
   std::span<int32_t> last_row_;
   std::vector<float> rope_row_;

@@ -40,6 +40,7 @@ StoredGraph::StoredGraph(const StoredStage& stage)
       file_(path_, Code::bad_bundle, std::string(Bundle::damage_remedy)) {}
 
 std::span<const float> StoredGraph::floats(const Node& weight) const {
+  if (weight.op == Op::constant) return weight.data;
   const std::optional<TensorView> tensor = file_.find(weight.name);
   if (!tensor || tensor->type != DType::f32 || to_shape(tensor->dims) != weight.shape) fail_weight(weight);
   return view_as<float>(tensor->bytes);

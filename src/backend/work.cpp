@@ -11,9 +11,9 @@ namespace {
 
 constexpr int64_t half_bytes = sizeof(Half);
 
-int64_t elements_of(const Shape& shape, int64_t rows) {
+int64_t elements_of(const Shape& shape, int64_t rows, int64_t wanted) {
   const Dim& first = shape.at(0);
-  return (first.is_fixed() ? first.size : first.axis == wanted_axis ? 1 : rows) * row_size(shape);
+  return (first.is_fixed() ? first.size : first.axis == wanted_axis ? wanted : rows) * row_size(shape);
 }
 
 int64_t count_weight_bytes(const StageSource& source) {
@@ -52,18 +52,26 @@ int64_t count_cache_bytes(const StageSource& source, int64_t position, int64_t r
   return bytes;
 }
 
-int64_t count_multiply_adds(const Graph& graph, const Node& node, int64_t position, int64_t rows) {
+int64_t count_multiply_adds(const Graph& graph, const Node& node, int64_t position, int64_t rows,
+                            int64_t wanted) {
   switch (node.op) {
     case Op::linear:
-    case Op::causal_conv: return elements_of(node.shape, rows) * graph[node.inputs[1]].shape.back().size;
+    case Op::causal_conv:
+      return elements_of(node.shape, rows, wanted) * graph[node.inputs[1]].shape.back().size;
     case Op::attention: {
       const State cache = state_of(graph, node);
       int64_t pairs = 0;  // Of a query and a key that it sees.
       for (int64_t row = 0; row < rows; ++row) pairs += seen_before(cache, position + row) + 1;
       return 2 * pairs * row_size(node.shape);  // The scores, then the weighted sum.
     }
+    case Op::encoder_attention: {
+      const Sight sight = Sight::of(node);
+      int64_t pairs = 0;
+      for (int64_t row = 0; row < rows; ++row) pairs += sight.end_seen(row, rows) - sight.first_seen(row);
+      return 2 * pairs * row_size(node.shape);
+    }
     // The key reads the matrix and corrects it, and the query reads it.
-    case Op::gated_delta: return 3 * elements_of(node.shape, rows) * state_of(graph, node).rows;
+    case Op::gated_delta: return 3 * elements_of(node.shape, rows, wanted) * state_of(graph, node).rows;
     default: return 0;
   }
 }
@@ -73,8 +81,9 @@ int64_t count_multiply_adds(const Graph& graph, const Node& node, int64_t positi
 Work count_work(const StageSource& source, int64_t position, int64_t rows) {
   Work work{.weight_bytes = count_weight_bytes(source),
             .cache_bytes = count_cache_bytes(source, position, rows)};
+  const int64_t wanted = SequenceRules::of(source.graph).value_or(SequenceRules()).result_rows(rows);
   for (const Node& node : source.graph.nodes())
-    work.operations += 2 * count_multiply_adds(source.graph, node, position, rows);
+    work.operations += 2 * count_multiply_adds(source.graph, node, position, rows, wanted);
   return work;
 }
 

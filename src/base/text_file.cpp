@@ -1,25 +1,16 @@
 #include "base/text_file.h"
 
 #include <algorithm>
-#include <optional>
+#include <bit>
 
 namespace sixfold {
 namespace {
 
 using namespace std::string_view_literals;
 
-struct WideEncoding {
-  size_t unit_bytes;
-  bool big_endian;
-  size_t mark_bytes;
-};
+using WideEncoding = TextDecoder::WideEncoding;
 
-[[noreturn]] void fail_encoding(std::string_view origin, std::string_view problem) {
-  throw Error(Code::bad_input, {.cause = cat(origin, " is not readable text: ", problem),
-                                .remedy = "save it as plain text in UTF-8"});
-}
-
-std::optional<WideEncoding> detect_wide_encoding(std::string_view bytes) {
+std::optional<WideEncoding> detect_wide_encoding(std::string_view bytes, bool is_whole) {
   if (bytes.starts_with("\xFF\xFE\0\0"sv)) return WideEncoding{4, false, 4};
   if (bytes.starts_with("\0\0\xFE\xFF"sv)) return WideEncoding{4, true, 4};
   if (bytes.starts_with("\xFF\xFE")) return WideEncoding{2, false, 2};
@@ -29,7 +20,7 @@ std::optional<WideEncoding> detect_wide_encoding(std::string_view bytes) {
   const std::string_view start = bytes.substr(0, 4096);
   for (size_t i = 0; i < start.size(); ++i) zeros[i % 2] += start[i] == 0 ? 1 : 0;
   const auto [few, many] = std::minmax(zeros[0], zeros[1]);
-  if (bytes.size() % 2 != 0 || many <= 8 * few || many * 32 < start.size()) return std::nullopt;
+  if ((is_whole && bytes.size() % 2 != 0) || many <= 8 * few || many * 32 < start.size()) return std::nullopt;
   return WideEncoding{2, zeros[0] > zeros[1], 0};
 }
 
@@ -43,40 +34,22 @@ void append_utf8(std::string& out, uint32_t code) {
   for (int i = tail - 1; i >= 0; --i) out += static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3FU));
 }
 
-std::string decode_wide(std::string_view bytes, WideEncoding encoding, std::string_view origin) {
-  size_t at = encoding.mark_bytes;
-  const auto next_unit = [&] {
-    if (at + encoding.unit_bytes > bytes.size())
-      fail_encoding(origin, "it ends in the middle of a character");
-    uint32_t unit = 0;
-    for (size_t i = 0; i < encoding.unit_bytes; ++i)
-      unit = (unit << 8) |
-             static_cast<uint8_t>(bytes[at + (encoding.big_endian ? i : encoding.unit_bytes - 1 - i)]);
-    at += encoding.unit_bytes;
-    return unit;
-  };
-  std::string text;
-  while (at < bytes.size()) {
-    uint32_t code = next_unit();
-    if (encoding.unit_bytes == 2 && code >> 10 == 0x36) {
-      const uint32_t low = next_unit();
-      if (low >> 10 == 0x37) code = 0x10000 + ((code & 0x3FFU) << 10) + (low & 0x3FFU);
-    }
-    if (code > 0x10FFFF || code >> 11 == 0x1B)
-      fail_encoding(origin, cat("a broken character ends at byte ", at));
-    append_utf8(text, code);
-  }
-  return text;
+void normalise_line_ends(std::string& text, bool& follows_return) {
+  size_t kept = 0;
+  for (const char letter : text)
+    if (!std::exchange(follows_return, letter == '\r') || letter != '\n')
+      text[kept++] = letter == '\r' ? '\n' : letter;
+  text.resize(kept);
 }
 
-void normalise_line_ends(std::string& text) {
-  size_t kept = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const bool carriage_return = text[i] == '\r';
-    if (carriage_return && i + 1 < text.size() && text[i + 1] == '\n') continue;
-    text[kept++] = carriage_return ? '\n' : text[i];
+// Without a last character that may yet be completed.
+std::string_view without_open_end(std::string_view text) {
+  for (size_t back = 1; back <= std::min<size_t>(3, text.size()); ++back) {
+    const auto byte = static_cast<uint8_t>(text[text.size() - back]);
+    if (byte >> 6 != 2)
+      return std::countl_one(byte) > static_cast<int>(back) ? text.substr(0, text.size() - back) : text;
   }
-  text.resize(kept);
+  return text;
 }
 
 }  // namespace
@@ -104,17 +77,70 @@ size_t valid_utf8_length(std::string_view text) {
   return at;
 }
 
-std::string decode_text(std::string_view bytes, std::string_view origin) {
-  const std::optional<WideEncoding> wide = detect_wide_encoding(bytes);
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
-  std::string text = wide ? decode_wide(bytes, *wide, origin) : std::string(bytes);
-  normalise_line_ends(text);
-  if (const size_t good = std::min(valid_utf8_length(text), text.find('\0')); good < text.size()) {
-    const auto line = 1 + std::ranges::count(std::string_view(text).substr(0, good), '\n');
-    fail_encoding(origin,
-                  cat("line ", line, text[good] == 0 ? " has a zero byte" : " is not UTF-8 or UTF-16"));
+std::string TextDecoder::push(std::string_view bytes, bool is_last) {
+  const std::string joined = pending_.empty() ? "" : cat(pending_, bytes);
+  if (!joined.empty()) bytes = joined;
+  std::string text;
+  if (!has_begun_ && (is_last || bytes.size() >= 4)) {
+    has_begun_ = true;
+    wide_ = detect_wide_encoding(bytes, is_last);
+    taken_bytes_ = wide_ ? wide_->mark_bytes : bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0;
+    bytes.remove_prefix(taken_bytes_);
   }
+  const size_t size = bytes.size();
+  if (wide_) {
+    text = take_wide(bytes);
+  } else if (has_begun_) {
+    text = is_last ? bytes : without_open_end(bytes);
+    bytes.remove_prefix(text.size());
+  }
+  if (is_last && !bytes.empty()) fail("it ends in the middle of a character");
+  taken_bytes_ += size - bytes.size();
+  pending_ = bytes;
+  normalise_line_ends(text, follows_return_);
+  check(text);
   return text;
+}
+
+std::string TextDecoder::take_wide(std::string_view& bytes) const {
+  const auto [unit_bytes, big_endian, mark_bytes] = wide_.value_or(WideEncoding{2, false, 0});
+  const auto unit_at = [&](size_t at) {
+    uint32_t unit = 0;
+    for (size_t i = 0; i < unit_bytes; ++i)
+      unit = (unit << 8) | static_cast<uint8_t>(bytes[at + (big_endian ? i : unit_bytes - 1 - i)]);
+    return unit;
+  };
+  std::string text;
+  size_t at = 0;
+  while (at + unit_bytes <= bytes.size()) {
+    uint32_t code = unit_at(at);
+    const bool starts_pair = unit_bytes == 2 && code >> 10 == 0x36;
+    if (starts_pair && at + 4 > bytes.size()) break;
+    if (starts_pair && unit_at(at + 2) >> 10 == 0x37)
+      code = 0x10000 + ((code & 0x3FFU) << 10) + (unit_at(at + 2) & 0x3FFU);
+    at += starts_pair ? 4 : unit_bytes;
+    if (code > 0x10FFFF || code >> 11 == 0x1B)
+      fail(cat("a broken character ends at byte ", taken_bytes_ + at));
+    append_utf8(text, code);
+  }
+  bytes.remove_prefix(at);
+  return text;
+}
+
+void TextDecoder::check(std::string_view text) {
+  const size_t good = std::min(valid_utf8_length(text), text.find('\0'));
+  line_ += std::ranges::count(text.substr(0, good), '\n');
+  if (good < text.size())
+    fail(cat("line ", line_, text[good] == 0 ? " has a zero byte" : " is not UTF-8 or UTF-16"));
+}
+
+void TextDecoder::fail(std::string_view problem) const {
+  throw Error(Code::bad_input, {.cause = cat(origin_, " is not readable text: ", problem),
+                                .remedy = "save it as plain text in UTF-8"});
+}
+
+std::string decode_text(std::string_view bytes, std::string_view origin) {
+  return TextDecoder(origin).push(bytes, /*is_last=*/true);
 }
 
 std::string read_text_file(const Path& path) {

@@ -1,1 +1,1 @@
-sixfold_layer(bundle SOURCES bundle.cpp layout.cpp qhexrt.cpp USES base)
+sixfold_layer(bundle SOURCES bundle.cpp layout.cpp qhexrt.cpp task.cpp USES base)

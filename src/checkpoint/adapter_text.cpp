@@ -4,6 +4,7 @@
 
 #include "base/text_file.h"
 #include "checkpoint/adapter.h"
+#include "checkpoint/task_files.h"
 #include "text/text_files.h"
 
 namespace sixfold {
@@ -66,6 +67,10 @@ void combine_text_files(const Path& adapter, const Path& base, const Path& outpu
     return owner_of(name);
   };
   for (const std::string_view name : text_file_names()) copy_if_present(source_of(name), name, output);
+  for (const std::string& name : task_file_names(owner_of(modules_file))) {
+    const Path& owner = name.find('/') != std::string::npos ? owner_of(modules_file) : owner_of(name);
+    copy_if_present(owner, name, output);
+  }
   if (template_owner != settings_owner) move_template(template_owner, output);
   copy_licences(adapter, base, output);
 }

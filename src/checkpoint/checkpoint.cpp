@@ -4,6 +4,8 @@
 #include <climits>
 #include <set>
 
+#include "checkpoint/task_files.h"
+
 namespace sixfold {
 namespace {
 
@@ -112,6 +114,19 @@ void fail_without_weights(std::string_view model, const std::vector<std::string>
 Checkpoint::Checkpoint(const Path& folder) : folder_(folder), config_(read_config(folder)) {
   add_shards(folder);
   if (fs::exists(folder / base_pointer_file)) add_shards(read_file(folder / base_pointer_file, PATH_MAX));
+  for (const SentenceModule& module : read_sentence_modules(folder)) add_module(module.folder);
+}
+
+void Checkpoint::add_module(const std::string& module) {
+  const Path folder = folder_ / module;
+  if (!fs::exists(folder / weights_file)) {
+    if (fs::exists(folder / "pytorch_model.bin"))
+      fail_without_weights(folder.string(), list_file_names(folder));
+    return;
+  }
+  shards_.emplace_back(folder / weights_file, Code::bad_checkpoint, std::string(download_remedy));
+  for (const std::string& name : shards_.back().names())
+    places_.emplace(cat(module, ".", name), Place{shards_.size() - 1, module.size() + 1});
 }
 
 // A weight of an earlier folder hides one of the same name.
@@ -120,7 +135,7 @@ void Checkpoint::add_shards(const Path& folder) {
   for (const std::string& shard : find_shards(folder)) {
     shards_.emplace_back(folder / shard, Code::bad_checkpoint, std::string(download_remedy));
     for (const std::string& name : shards_.back().names()) {
-      shard_of_.emplace(name, shards_.size() - 1);
+      places_.emplace(name, Place{shards_.size() - 1});
       if (!seen.insert(name).second)
         throw Error(Code::bad_checkpoint, {.cause = cat("two shards in ", folder, " both hold ", quote(name)),
                                            .remedy = std::string(download_remedy)});
@@ -129,19 +144,21 @@ void Checkpoint::add_shards(const Path& folder) {
 }
 
 std::optional<TensorView> Checkpoint::find(std::string_view name) const {
-  const auto found = shard_of_.find(name);
-  return found == shard_of_.end() ? std::nullopt : shards_[found->second].find(name);
+  const auto found = places_.find(name);
+  return found == places_.end() ? std::nullopt
+                                : shards_[found->second.shard].find(name.substr(found->second.prefix));
 }
 
 std::vector<std::string> Checkpoint::names() const {
   std::vector<std::string> all;
-  all.reserve(shard_of_.size());
-  for (const auto& entry : shard_of_) all.push_back(entry.first);
+  all.reserve(places_.size());
+  for (const auto& entry : places_) all.push_back(entry.first);
   return all;
 }
 
 void Checkpoint::evict(std::string_view name) const {
-  if (const auto found = shard_of_.find(name); found != shard_of_.end()) shards_[found->second].evict(name);
+  if (const auto found = places_.find(name); found != places_.end())
+    shards_[found->second.shard].evict(name.substr(found->second.prefix));
 }
 
 }  // namespace sixfold

@@ -15,6 +15,7 @@ inline constexpr std::string_view weights_index_file = "model.safetensors.index.
 inline constexpr std::string_view base_pointer_file = "sixfold-base";
 
 // A folder as Transformers saves it: config.json and safetensors weights, in one file or in shards.
+// The weights of a module of sentence-transformers have its folder before their names: "2_Dense.linear.bias".
 class Checkpoint final : public WeightSource {
  public:
   // Refuses, with the reason, a folder that holds anything else: GGUF, pickles or quantised weights.
@@ -29,11 +30,16 @@ class Checkpoint final : public WeightSource {
 
  private:
   void add_shards(const Path& folder);
+  void add_module(const std::string& module);
 
   Path folder_;
   JsonField config_;
   std::vector<SafetensorsFile> shards_;
-  std::map<std::string, size_t, std::less<>> shard_of_;
+  struct Place {
+    size_t shard = 0;
+    size_t prefix = 0;  // The length of that part of its name which the shard lacks.
+  };
+  std::map<std::string, Place, std::less<>> places_;
 };
 
 std::vector<std::string> list_file_names(const Path& folder);  // Sorted.

@@ -5,6 +5,7 @@
 
 #include "checkpoint/adapter.h"
 #include "checkpoint/hub_download.h"
+#include "checkpoint/task_files.h"
 #include "text/text_files.h"
 
 namespace sixfold {
@@ -89,9 +90,16 @@ class Fetch {
                                       "chat_template.jinja"};
     if (has(adapter_config_file)) names.emplace_back("tokenizer.json");
     if (listing) names = list_text_files(*listing);
+    if (options_.weights && (listing || may_have_task_files()))
+      for (const std::string& name : task_file_names(snapshot()))
+        if (!listing || listing->contains(name)) names.push_back(name);
     std::erase_if(names,
                   [&](const auto& name) { return has(name) || repository_.is_marked_absent(commit_, name); });
     return names;
+  }
+
+  bool may_have_task_files() const {
+    return options_.needs_task_files && options_.needs_task_files(read_settings(snapshot(), "config.json"));
   }
 
   // Another program cached what it needed, which may be less than we would have taken.
@@ -136,6 +144,11 @@ class Fetch {
       const JsonField config = read_settings(snapshot(), "config.json");
       require_unquantised(config);
       if (options_.vet_config) options_.vet_config(config);
+    }
+    if (options_.weights) {
+      if (listing.contains(modules_file)) get(std::string(modules_file));  // It names the others.
+      for (const std::string& name : task_file_names(snapshot()))
+        if (listing.contains(name)) get(name);
     }
     for (const std::string& name : list_text_files(listing)) get(name);
     if (!stored) repository_.store_listing(commit_, listing);

@@ -15,6 +15,8 @@ struct FetchOptions {
   bool base_is_named = false;  // Of a repository with both an adapter and whole weights, takes the adapter.
   // Sees config.json before any weights are downloaded, and throws to refuse the model.
   std::function<void(const JsonField& config)> vet_config;
+  // Whether such a model may depend on its task files, which another program's download can lack.
+  std::function<bool(const JsonField& config)> needs_task_files;
 };
 
 // The checkpoint or adapter folder of "owner/name" or "owner/name@revision" in the Hugging Face cache, after

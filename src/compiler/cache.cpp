@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/paths.h"
 #include "checkpoint/adapter.h"
+#include "checkpoint/task_files.h"
 #include "text/text_files.h"
 
 namespace sixfold {
@@ -49,6 +50,7 @@ std::set<Path> files_that_matter(const Path& checkpoint) {
   std::set<Path> files = {checkpoint / "config.json", checkpoint / weights_file, index,
                           checkpoint / adapter_config_file, checkpoint / adapter_weights_file};
   for (const std::string_view name : text_file_names()) files.insert(checkpoint / name);
+  for (const std::string& name : task_file_names(checkpoint)) files.insert(checkpoint / name);
   for (const Path& file : children_of(checkpoint))
     if (is_licence_file(file.filename().string())) files.insert(file);
   try {

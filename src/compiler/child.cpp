@@ -91,14 +91,10 @@ Json run_program(const Json& settings, const std::array<Path, 6>& paths, const O
   return std::move(*listener.result);
 }
 
-}  // namespace
-
-Json run_child(const DecoderSource& source, const ChildJob& job, const Observer& observer) {
-  const Json settings = Json::object(
+Json describe_job(const ChildJob& job) {
+  return Json::object(
       {{"version", SIXFOLD_VERSION},
        {"task", static_cast<int>(job.task)},
-       {"quant", name_of(source.weights().format())},
-       {"context", source.context()},
        {"soc", job.target.soc.name},
        {"soc_id", job.target.soc.id},
        {"arch", job.target.soc.arch},
@@ -108,11 +104,35 @@ Json run_child(const DecoderSource& source, const ChildJob& job, const Observer&
        {"extra_copies_mb", job.target.extra_copies_mb ? Json(*job.target.extra_copies_mb) : Json()},
        {"on_device", job.target.on_device},
        {"prompt_tokens", job.prompt_tokens}});
-  const CalibratedFiles& files = source.files();
+}
+
+Json run_on_stage(const Path& checkpoint, const StageSource& stage, const CalibratedFiles& files,
+                  const ChildJob& job, const Observer& observer) {
+  Json settings = describe_job(job);
+  settings.set("stage", stage.name);
+  settings.set("quant", name_of(stage.weights.format()));
+  settings.set("context", stage.context);
+  settings.set("block_rows", stage.block_rows);
   return run_program(settings,
-                     {source.checkpoint().folder(), job.target.qnn_folder, job.output, files.graph,
-                      files.matrices, files.plan},
+                     {checkpoint, job.target.qnn_folder, job.output, files.graph, files.matrices, files.plan},
                      observer);
+}
+
+}  // namespace
+
+Json run_child(const DecoderSource& source, const ChildJob& job, const Observer& observer) {
+  return run_on_stage(source.checkpoint().folder(), source.stage(), source.files(), job, observer);
+}
+
+Json run_child(const EncoderSource& source, const ChildJob& job, const Observer& observer) {
+  ChildJob on_one = job;
+  on_one.target.npus = 1;
+  return run_on_stage(source.checkpoint().folder(), source.stage(), {}, on_one, observer);
+}
+
+Json check_soc_in_child(const qnn::Target& target, const Observer& observer) {
+  return run_program(describe_job({.task = ChildJob::Task::check_soc, .target = target}),
+                     {Path(), target.qnn_folder}, observer);
 }
 
 void compile_in_child(const qnn::SelfTest& test, const Observer& observer) {

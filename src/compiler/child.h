@@ -13,7 +13,7 @@
 #include <string_view>
 
 #include "backends/qnn/device/self_test.h"
-#include "compiler/source.h"
+#include "compiler/encoder_source.h"
 
 namespace sixfold {
 
@@ -29,6 +29,8 @@ struct ChildJob {
 
 // Returns the child's result, and throws its error as our own.
 Json run_child(const DecoderSource& source, const ChildJob& job, const Observer& observer);
+Json run_child(const EncoderSource& source, const ChildJob& job, const Observer& observer);
+Json check_soc_in_child(const qnn::Target& target, const Observer& observer);  // `arch` and `vtcm_mb`.
 
 void compile_in_child(const qnn::SelfTest& test, const Observer& observer);
 

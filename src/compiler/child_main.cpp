@@ -14,6 +14,7 @@
 #include "backends/qnn/lower/sharing.h"
 #include "compiler/child.h"
 #include "compiler/graph_check.h"
+#include "compiler/verify_encoder.h"
 
 namespace sixfold {
 namespace {
@@ -40,11 +41,12 @@ qnn::Plan choose_plan(const StageSource& source, const qnn::Target& target, Json
   return plan;
 }
 
-Json compile(const DecoderSource& source, const qnn::Target& target, bool verify, const Path& output,
+template <class Check, class Source>
+Json compile(const Source& source, const qnn::Target& target, bool verify, const Path& output,
              const Observer& observer) {
   Json::Array warnings;
   const qnn::Plan plan = choose_plan(source.stage(), target, warnings);
-  std::optional<GraphCheck> check;
+  std::optional<Check> check;
   qnn::InspectGraphs inspect;
   if (verify) {
     check.emplace(source, plan, observer, target.on_device ? "the NPU" : "the emulator");
@@ -80,8 +82,6 @@ Json run_job(std::span<char* const> arguments) {
             return true;
           },
       .on_notice = [](std::string_view notice) { send(Json::object({{"notice", notice}})); }};
-  const DecoderSource source(arguments[2], parse_weight_format(job["quant"].as_string()).value(),
-                             job["context"].as_integer(), {arguments[5], arguments[6], arguments[7]});
   const qnn::Target target{
       .soc = {job["soc"].as_string(), static_cast<uint32_t>(job["soc_id"].as_integer()),
               static_cast<uint32_t>(job["arch"].as_integer())},
@@ -97,9 +97,18 @@ Json run_job(std::span<char* const> arguments) {
     const qnn::Chip chip = qnn::open_chip(target);
     return Json::object({{"arch", chip.arch}, {"vtcm_mb", chip.vtcm_mb}});
   }
-  if (task == ChildJob::Task::estimate)
-    return qnn::estimate(source.stage(), target, job["prompt_tokens"].as_integer(), observer);
-  return compile(source, target, task == ChildJob::Task::compile_and_verify, arguments[4], observer);
+  const auto run_on = [&]<class Check>(const auto& source) {
+    if (task == ChildJob::Task::estimate)
+      return qnn::estimate(source.stage(), target, job["prompt_tokens"].as_integer(), observer);
+    return compile<Check>(source, target, task == ChildJob::Task::compile_and_verify, arguments[4], observer);
+  };
+  const WeightFormat format = parse_weight_format(job["quant"].as_string()).value();
+  const int64_t context = job["context"].as_integer();
+  if (const std::string& stage = job["stage"].as_string(); stage != "decoder")
+    return run_on.operator()<EncoderCheck>(EncoderSource(arguments[2], stage, format, context));
+  DecoderSource source(arguments[2], format, context, {arguments[5], arguments[6], arguments[7]});
+  source.set_block_rows(job["block_rows"].as_integer());
+  return run_on.operator()<GraphCheck>(source);
 }
 
 }  // namespace

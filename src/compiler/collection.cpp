@@ -28,9 +28,8 @@ Job job_for(const CheckpointLocation& checkpoint, const CompileOptions& options,
         {.cause = cat("a folder of bundles to share has none for --device ", name_of(options.device)),
          .remedy = "leave --device out; with --no-weight-sharing, the emulator runs an NPU's bundle"});
   if (options.device == Device::cpu) return {options, std::string(cpu_folder), std::string(cpu_folder)};
-  const DecoderSource source(checkpoint.folder, recipe_of(options).weights, /*context=*/0);
   const qnn::Target target = qnn_target(options);
-  const Json chip = run_child(source, {.task = ChildJob::Task::check_soc, .target = target}, observer);
+  const Json chip = check_soc_in_child(target, observer);
   return {options, arch_name(static_cast<uint32_t>(chip["arch"].as_integer())), target.soc.name,
           chip["vtcm_mb"].as_integer()};
 }

@@ -1,15 +1,15 @@
 #include "compiler/compile.h"
 
 #include <algorithm>
+#include <array>
 
-#include "backends/cpu/cpu.h"
 #include "backends/qnn/lower/tuning.h"
-#include "backends/reference/reference.h"
 #include "base/paths.h"
+#include "bundle/task.h"
 #include "compiler/calibrate/activations.h"
 #include "compiler/calibrate/calibration.h"
 #include "compiler/calibrate/quality.h"
-#include "compiler/child.h"
+#include "compiler/compile_encoder.h"
 #include "compiler/fit.h"
 #include "compiler/probe.h"
 #include "compiler/verify.h"
@@ -35,7 +35,10 @@ std::optional<Bundle> open_if_undamaged(const Path& folder) {
 // A damaged bundle cannot say, so there the name decides.
 bool belongs_to_bundle(const std::optional<Bundle>& bundle, const std::string& name) {
   if (bundle) return bundle->manifest()["files"][name].present();
-  return name == table_file || name.starts_with("decoder.") || is_carried_over(name);
+  const auto starts_name = [&](const char* stage) { return name.starts_with(stage); };
+  return name == table_file ||
+         std::ranges::any_of(std::array{"decoder.", "encoder.", "vision."}, starts_name) ||
+         is_carried_over(name);
 }
 
 void copy_text_files(const Path& from, const Path& to) {
@@ -56,40 +59,33 @@ void write_embeddings(const DecoderSource& source, const Path& path) {
   file.finish();
 }
 
-CompiledStage compile_stage(const DecoderSource& source, const CompileOptions& options, const Path& folder,
-                            Json::Array& warnings, const Observer& observer) {
-  if (options.device == Device::cpu) return cpu::compile(source.stage(), folder, observer);
-  if (options.device == Device::reference) return reference::compile(source.stage(), folder, observer);
-  const ChildJob::Task task = options.verify ? ChildJob::Task::compile_and_verify : ChildJob::Task::compile;
-  const Json result =
-      run_child(source, {.task = task, .target = qnn_target(options), .output = folder}, observer);
-  std::ranges::copy(result["warnings"].as_array(), std::back_inserter(warnings));
-  return {result["description"], static_cast<uint64_t>(result["memory_bytes"].as_integer()),
-          result["graphs"].as_array()};
-}
-
-struct WeightTotals {
-  int64_t parameters = 0;
-  uint64_t bytes = 0;
-};
-
 // A tied matrix counts once, as the table, which is never narrower than the head or its pieces.
-WeightTotals count_weights(const DecoderSource& source, size_t small_weight_bytes) {
+void count_weights(const DecoderSource& source, Device device, BundlePart& part) {
   const DecoderModel& model = source.model();
-  WeightTotals totals{model.vocabulary * model.hidden,
-                      matrix_bytes(source.table_format(), model.vocabulary, model.hidden)};
+  part.parameters = model.vocabulary * model.hidden;
+  part.weight_bytes = matrix_bytes(source.table_format(), model.vocabulary, model.hidden);
   const std::vector<bool> matrices = find_matrices(model.graph);
   for (NodeId id = 0; id < model.graph.size(); ++id) {
     const Node& node = model.graph[id];
     if (node.op != Op::weight || node.name == model.embeddings) continue;
     const bool is_piece_of_head = !model.weights.find(node.name);
-    if (is_piece_of_head && source.head_is_tied()) continue;
-    const Dims dims = fixed_dims(node.shape);
-    totals.parameters += element_count(dims);
-    totals.bytes += matrices[id] ? matrix_bytes(source.weights().format_of(node.name), dims[0], dims[1])
-                                 : element_count(dims) * small_weight_bytes;
+    if (!is_piece_of_head || !source.head_is_tied()) part.count(node, matrices[id], source.weights(), device);
   }
-  return totals;
+}
+
+BundlePart compile_decoder(const DecoderSource& source, const CompileOptions& options, const Path& folder,
+                           Json::Array& warnings, const Observer& observer) {
+  BundlePart part{.name = source.stage().name,
+                  .host = {"tokenising and the chat template",
+                           "reading embedding rows from their file, which is not loaded"}};
+  if (uses_qnn(options.device))
+    part.host.insert(part.host.end(),
+                     {"position tables and the cache mask", "writing new rows into the cache"});
+  part.host.emplace_back("sampling");
+  count_weights(source, options.device, part);
+  write_embeddings(source, folder / table_file);
+  part.stage = compile_stage(source, options, folder, warnings, observer);
+  return part;
 }
 
 bool simulates_a_soc(const CompileOptions& options) {
@@ -101,43 +97,34 @@ std::string target_name(const CompileOptions& options) {
   return simulates_a_soc(options) ? qnn::find_soc(options.soc).name : std::string(name_of(options.device));
 }
 
-Json::Array warnings_about(const DecoderSource& source, Calibration& calibration) {
-  Json::Array warnings;
-  if (const auto& unused = source.model().unused_weights; !unused.empty())
-    warnings.emplace_back(cat("config.json describes a model that leaves ", unused.size(),
-                              " of the checkpoint's weights unused, such as ", quote(unused[0]),
-                              ". Check that the two belong together."));
-  if (const std::optional<std::string> warning = calibration.warning()) warnings.emplace_back(*warning);
-  return warnings;
-}
-
-Json describe_bundle(const std::string& name, const DecoderSource& source, const CompileOptions& options,
-                     const CompiledStage& stage) {
-  const bool on_npu = uses_qnn(options.device);
-  const WeightTotals weights = count_weights(source, on_npu ? sizeof(Half) : sizeof(float));
-  Json::Array host = {"tokenising and the chat template",
-                      "reading embedding rows from their file, which is not loaded"};
-  if (on_npu)
-    host.insert(host.end(), {"position tables and the cache mask", "writing new rows into the cache"});
-  host.emplace_back("sampling");
-  Json manifest = Json::object({{"task", "text-generation"},
-                                {"model", Json::object({{"name", name},
-                                                        {"family", source.model().family},
-                                                        {"parameters", weights.parameters}})},
-                                {"backend", name_of(options.device)},
-                                {"target", target_name(options)},
-                                {"quant", name_of(source.weights().format())},
-                                {"context", source.context()},
-                                {"weight_bytes", weights.bytes},
-                                {"memory_bytes", stage.memory_bytes},
-                                {"graphs", stage.graphs},
-                                {"host", host},
-                                {"embeddings", table_file},
-                                {"stages", Json::object({{source.stage().name, stage.description}})}});
-  if (on_npu) {
-    manifest.set("arch", stage.description["arch"]);
-    manifest.set("qairt_version", stage.description["qairt_version"]);
+// The first part is the main one, whose source this is.
+Json describe_bundle(std::string_view task, const std::string& name, const std::string& family,
+                     const StageSource& source, const CompileOptions& options,
+                     const std::vector<BundlePart>& parts) {
+  BundlePart all;
+  Json stages = Json::object();
+  for (const BundlePart& part : parts) {
+    all.parameters += part.parameters;
+    all.weight_bytes += part.weight_bytes;
+    all.stage.memory_bytes += part.stage.memory_bytes;
+    std::ranges::copy(part.stage.graphs, std::back_inserter(all.stage.graphs));
+    std::ranges::copy(part.host, std::back_inserter(all.host));
+    stages.set(part.name, part.stage.description);
   }
+  Json manifest = Json::object(
+      {{"task", task},
+       {"model", Json::object({{"name", name}, {"family", family}, {"parameters", all.parameters}})},
+       {"backend", name_of(options.device)},
+       {"target", target_name(options)},
+       {"quant", name_of(source.weights.format())},
+       {"context", source.context},
+       {"weight_bytes", all.weight_bytes},
+       {"memory_bytes", all.stage.memory_bytes},
+       {"graphs", all.stage.graphs},
+       {"host", all.host},
+       {"stages", stages}});
+  if (uses_qnn(options.device))
+    for (const char* key : {"arch", "qairt_version"}) manifest.set(key, parts[0].stage.description[key]);
   return manifest;
 }
 
@@ -158,18 +145,63 @@ void check_host_bundle(const DecoderSource& source, const Path& folder, const Lo
   observer.notice(cat("Checked the bundle: ", finding, "."));
 }
 
+void write_language_model(const CheckpointLocation& checkpoint, const CompileOptions& options,
+                          int64_t context, const Path& folder, const Observer& observer) {
+  Json::Array warnings;
+  const std::unique_ptr<EncoderSource> tower = open_vision_tower(checkpoint.folder, options, warnings);
+  const Recipe recipe = recipe_of(options);
+  Calibration calibration(checkpoint, recipe, options.load.threads, observer);
+  DecoderSource source(checkpoint.folder, recipe.weights, context, calibration.files());
+  if (tower) source.set_block_rows(block_rows_of(*tower));
+  warn_of_unused(source.model().unused_weights, warnings);
+  if (const std::optional<std::string> warning = calibration.warning()) warnings.emplace_back(*warning);
+  const Json probe = is_for_hexagon(options) ? probe_for_npu(source, options.load.threads, warnings) : Json();
+  const Json::Object record = calibration.record();
+
+  std::vector<BundlePart> parts = {compile_decoder(source, options, folder, warnings, observer)};
+  if (tower) parts.push_back(compile_encoder(*tower, options, folder, warnings, observer));
+  Json manifest = describe_bundle(tower ? task::vision_language : task::text_generation, checkpoint.name,
+                                  source.model().family, source.stage(), options, parts);
+  manifest.set("embeddings", table_file);
+  for (const auto& [key, value] : record) manifest.set(key, value);
+  if (const std::optional<std::string> notice = size_notice(source, manifest)) observer.notice(*notice);
+  if (!warnings.empty()) manifest.set("warnings", std::move(warnings));
+  if (!probe.is_null()) manifest.set("probe", probe);
+  write_manifest(folder, manifest);
+  if (!options.verify || uses_qnn(options.device)) return;
+  check_host_bundle(source, folder, options.load, observer);
+  if (tower) check_host_encoder(*tower, Bundle(folder), options.load, observer);
+}
+
+void write_text_encoder(const CheckpointLocation& checkpoint, const CompileOptions& options,
+                        const Path& folder, const Observer& observer) {
+  const std::unique_ptr<EncoderSource> source = open_text_encoder(checkpoint.folder, options);
+  const Task task = find_task(checkpoint.folder);
+  Json::Array warnings;
+  if (task == Task::embedding && read_sentence_modules(checkpoint.folder).empty())
+    warnings.emplace_back(
+        "the checkpoint has no modules.json to say how its tokens are pooled, so a text's vector is their "
+        "mean, not normalised.");
+  Json manifest = describe_bundle(name_of(task), checkpoint.name, source->model().family, source->stage(),
+                                  options, {compile_encoder(*source, options, folder, warnings, observer)});
+  if (!warnings.empty()) manifest.set("warnings", std::move(warnings));
+  write_manifest(folder, manifest);
+  if (options.verify && !uses_qnn(options.device))
+    check_host_encoder(*source, Bundle(folder), options.load, observer);
+}
+
 }  // namespace
 
 Recipe recipe_of(const CompileOptions& options) {
   using Machine = Recipe::Machine;
-  if (uses_qnn(options.device) || simulates_a_soc(options))
-    return Recipe::choose(options.numbers, Machine::hexagon);
+  if (is_for_hexagon(options)) return Recipe::choose(options.numbers, Machine::hexagon);
   return Recipe::choose(options.numbers, options.device == Device::cpu ? Machine::cpu : Machine::reference);
 }
 
 std::string describe_options(const CompileOptions& options) {
-  std::string text = cat("sixfold " SIXFOLD_VERSION " ", name_of(options.device), " ",
-                         recipe_of(options).describe(), " context ", options.context);
+  std::string text =
+      cat("sixfold " SIXFOLD_VERSION " ", name_of(options.device), " ", recipe_of(options).describe(),
+          " context ", options.context, options.text_only ? " text only" : "");
   if (simulates_a_soc(options)) return cat(text, " soc ", target_name(options));
   if (!uses_qnn(options.device)) return text;
   // The library's stamp stands for QAIRT's version, which only loading it would tell.
@@ -182,6 +214,8 @@ std::string describe_options(const CompileOptions& options) {
 
 int64_t check_before_calibrating(const CheckpointLocation& checkpoint, const CompileOptions& options,
                                  const Observer& observer) {
+  if (find_task(checkpoint.folder) != Task::generation)
+    return open_text_encoder(checkpoint.folder, options)->stage().context;
   const Recipe recipe = recipe_of(options);
   const DecoderSource source(checkpoint.folder, recipe.weights, options.context);
   require_matching_patterns(source.stage(), recipe.keep_wide);
@@ -189,8 +223,7 @@ int64_t check_before_calibrating(const CheckpointLocation& checkpoint, const Com
   if (uses_qnn(options.device) && recipe.is_calibrated()) {
     const qnn::Target target = qnn_target(options);
     // Only Qualcomm's compiler can judge an id that our table lacks, and a device may be without it.
-    if (target.soc.arch == 0 || target.on_device)
-      run_child(source, {.task = ChildJob::Task::check_soc, .target = target}, observer);
+    if (target.soc.arch == 0 || target.on_device) check_soc_in_child(target, observer);
   }
   return context;
 }
@@ -216,28 +249,14 @@ void require_replaceable(const Path& output) {
 void compile_bundle(const CheckpointLocation& checkpoint, const CompileOptions& options, const Path& output,
                     const Observer& observer) {
   require_replaceable(output);
-  const Recipe recipe = recipe_of(options);
   const int64_t context = check_before_calibrating(checkpoint, options, observer);
   StagedFolder folder(output);
   copy_text_files(checkpoint.folder, folder.path());
-
-  Calibration calibration(checkpoint, recipe, options.load.threads, observer);
-  const DecoderSource source(checkpoint.folder, recipe.weights, context, calibration.files());
-  const bool for_hexagon = uses_qnn(options.device) || simulates_a_soc(options);
-  Json::Array warnings = warnings_about(source, calibration);
-  const Json probe = for_hexagon ? probe_for_npu(source, options.load.threads, warnings) : Json();
-  const Json::Object record = calibration.record();
-
-  write_embeddings(source, folder.path() / table_file);
-  const CompiledStage stage = compile_stage(source, options, folder.path(), warnings, observer);
-  Json manifest = describe_bundle(checkpoint.name, source, options, stage);
-  for (const auto& [key, value] : record) manifest.set(key, value);
-  if (const std::optional<std::string> notice = size_notice(source, manifest)) observer.notice(*notice);
-  if (!warnings.empty()) manifest.set("warnings", std::move(warnings));
-  if (!probe.is_null()) manifest.set("probe", probe);
-  write_manifest(folder.path(), manifest);
-  if (options.verify && !uses_qnn(options.device))
-    check_host_bundle(source, folder.path(), options.load, observer);
+  if (find_task(checkpoint.folder) == Task::generation) {
+    write_language_model(checkpoint, options, context, folder.path(), observer);
+  } else {
+    write_text_encoder(checkpoint, options, folder.path(), observer);
+  }
   require_replaceable(output);
   folder.publish();
 }

@@ -26,6 +26,7 @@ struct CompileOptions {
       0;  // What Qualcomm's compiler should stay within; 0 for the default. More gives fewer shards.
   LoadOptions load;
   MemoryOptions memory;
+  bool text_only = false;  // Leaves a vision tower out.
   bool runs_here = false;  // Whether it must fit in this machine's free memory.
 };
 

@@ -1,12 +1,12 @@
 #include "compiler/estimate.h"
 
 #include "compiler/calibrate/calibration.h"
-#include "compiler/child.h"
+#include "compiler/compile_encoder.h"
 
 namespace sixfold {
 
-Json estimate_decoder(const CheckpointLocation& checkpoint, const CompileOptions& options,
-                      int64_t prompt_tokens, const Observer& observer) {
+Json estimate_model(const CheckpointLocation& checkpoint, const CompileOptions& options,
+                    int64_t prompt_tokens, const Observer& observer) {
   constexpr int64_t default_prompt_tokens = 512;
   if (!uses_qnn(options.device))
     throw Error(Code::invalid_argument,
@@ -19,12 +19,21 @@ Json estimate_decoder(const CheckpointLocation& checkpoint, const CompileOptions
     throw Error(Code::context_full,
                 {.cause = cat("a prompt of ", prompt_tokens, " tokens does not fit the context of ", context),
                  .remedy = "choose a smaller --prompt or a larger --ctx"});
+  ChildJob job{
+      .task = ChildJob::Task::estimate, .target = qnn_target(options), .prompt_tokens = prompt_tokens};
+  if (find_task(checkpoint.folder) != Task::generation)
+    return run_child(*open_text_encoder(checkpoint.folder, options), job, observer);
+  Json::Array warnings;
+  const std::unique_ptr<EncoderSource> tower = open_vision_tower(checkpoint.folder, options, warnings);
   const DecoderSource source(checkpoint.folder, recipe.weights, context,
                              Calibration(checkpoint, recipe, options.load.threads, observer).files());
-  return run_child(
-      source,
-      {.task = ChildJob::Task::estimate, .target = qnn_target(options), .prompt_tokens = prompt_tokens},
-      observer);
+  Json report = run_child(source, job, observer);
+  if (!tower) return report;
+  job.prompt_tokens = tower->stage().context;
+  const Json vision = run_child(*tower, job, observer);
+  report.set("vision", vision["encode"]);
+  report.set("buckets", vision["buckets"]);
+  return report;
 }
 
 }  // namespace sixfold

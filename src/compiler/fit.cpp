@@ -8,6 +8,7 @@
 #include "backends/qnn/lower/memory.h"
 #include "backends/qnn/lower/sharding.h"
 #include "compiler/cache.h"
+#include "compiler/encoder_source.h"
 #include "runtime/memory_room.h"
 
 namespace sixfold {
@@ -88,7 +89,8 @@ bool is_for_this_machine(const CompileOptions& options) {
   return options.runs_here || (options.device == Device::npu && options.soc.empty());
 }
 
-int64_t choose_context(const DecoderSource& source, const CompileOptions& options, const Observer& observer) {
+int64_t largest_context(const DecoderSource& source, const CompileOptions& options,
+                        const Observer& observer) {
   if (options.device == Device::npu && !is_for_this_machine(options) && !options.memory.limit_bytes)
     throw Error(Code::invalid_argument, {.cause = cat("--ctx auto cannot tell how much memory a device with ",
                                                       options.soc, " has free"),
@@ -112,7 +114,7 @@ int64_t choose_context(const DecoderSource& source, const CompileOptions& option
 int64_t fit_context(const DecoderSource& source, const std::string& name, const CompileOptions& options,
                     const Observer& observer) {
   const int64_t context =
-      options.context == auto_context ? choose_context(source, options, observer) : source.context();
+      options.context == auto_context ? largest_context(source, options, observer) : source.context();
   Forecast forecast(source, options, Guess::hopeful);
   if (const std::optional<Explanation> problem = forecast.oversized_shard(context))
     throw Error(Code::out_of_memory, *problem);
@@ -131,7 +133,7 @@ CompileOptions options_to_run_here(const CheckpointLocation& checkpoint, Compile
     return fixed;
   };
   const std::optional<MemoryRoom> room = MemoryRoom::find(options.memory);
-  if (!room) return at(0);
+  if (!room || find_task(checkpoint.folder) != Task::generation) return at(0);
   const DecoderSource source(checkpoint.folder, recipe_of(options).weights, /*context=*/0);
   Forecast forecast(source, options, Guess::cautious);
   const MemoryDemand demand = forecast.demand(checkpoint.name);

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <tuple>
 
 #include "backends/reference/reference.h"
+#include "runtime/encoder.h"
 
 namespace sixfold {
 namespace {
@@ -13,27 +13,18 @@ namespace {
 constexpr int64_t lead_rows =
     32;  // In the cache before a graph runs, so that its attention has keys to weigh.
 
-double relative_error(std::span<const float> actual, std::span<const float> expected) {
-  double distance = 0, length = 1e-12;
-  for (size_t i = 0; i < actual.size(); ++i) {
-    distance += std::pow(static_cast<double>(actual[i]) - expected[i], 2);
-    length += std::pow(static_cast<double>(expected[i]), 2);
-  }
-  return std::isfinite(distance) ? std::sqrt(distance / length) : INFINITY;
-}
+}  // namespace
 
 double worst_row_error(std::span<const float> actual, std::span<const float> expected, size_t width) {
   double worst = 0;
   for (size_t start = 0; start < actual.size(); start += width)
-    worst = std::max(worst, relative_error(actual.subspan(start, width), expected.subspan(start, width)));
+    worst = std::max(worst, result_error(actual.subspan(start, width), expected.subspan(start, width)));
   return worst;
 }
 
-}  // namespace
-
 GraphCheck::GraphCheck(const DecoderSource& source, const qnn::Plan& plan, const Observer& observer,
                        std::string device)
-    : source_(source), plan_(plan), observer_(observer), device_(std::move(device)) {
+    : source_(source), plan_(plan), observer_(observer), tally_(std::move(device)) {
   const int64_t widest = std::ranges::max(plan.shapes, {}, &StaticShape::rows).rows,
                 hidden = source.model().hidden;
   const std::vector<Token> tokens = source.probe_tokens(lead_rows + widest + 1);
@@ -72,9 +63,8 @@ void GraphCheck::run_reference(size_t shard) {
 void GraphCheck::run(size_t shard, const std::vector<StaticVariant>& graphs) {
   if (shard == next_shard_) run_reference(next_shard_++);
   for (const StaticVariant& graph : graphs) {
-    observer_.progress({"Verifying NPU graphs on " + device_, checked_, plan_.graph_count()});
+    tally_.report(plan_.graph_count(), observer_);
     check_graph(shard, graph);
-    ++checked_;
   }
 }
 
@@ -95,17 +85,14 @@ void GraphCheck::check_graph(size_t shard, const StaticVariant& graph) {
   // One row's state is lost among many, so that graph starts the session itself.
   if (shape.rows == 1) call(1, Wanted::all);
   if (shape.past > 0) call(std::min(lead_rows, stage->context() / 2), Wanted::all);
-  call(shape.rows, shape.all_wanted ? Wanted::all : Wanted::last);
-  if (!shape.all_wanted) call(1, Wanted::all);
-  if (error >= worst_error_) std::tie(worst_error_, its_tolerance_) = std::pair(error, tolerance_);
-  if (error <= tolerance_) return;
-  throw Error(
-      Code::numeric,
-      {.cause = cat("on ", device_, ", the graph ", plan_.graph_name(source_.stage().name, shape, shard),
-                    " differs from the reference by ", error, " of a row's length, and the limit is ",
-                    tolerance_, "; no bundle was written"),
-       .remedy = "run it with --device cpu, and report the model to us: either it overflows fp16, or "
-                 "Qualcomm's compiler is wrong at its sizes"});
+  if (shape.both_ways) {
+    if (room(shape.rows) == shape.rows)
+      error = std::max(error, run_block(*stage, *session, part, shape.rows));
+  } else {
+    call(shape.rows, shape.all_wanted ? Wanted::all : Wanted::last);
+    if (!shape.all_wanted) call(1, Wanted::all);
+  }
+  tally_.add(plan_.graph_name(source_.stage().name, shape, shard), error, tolerance_);
 }
 
 double GraphCheck::run_rows(Stage& stage, Session& session, int64_t rows, Wanted wanted) const {
@@ -120,7 +107,41 @@ double GraphCheck::run_rows(Stage& stage, Session& session, int64_t rows, Wanted
   return worst_row_error(actual, std::span(expected_).subspan((session.position() - count) * width), width);
 }
 
-std::string GraphCheck::summary() const {
+// These rows differ from those of the causal run, so the reference runs them again.
+double GraphCheck::run_block(Stage& stage, Session& session, const StageSource& part, int64_t rows) const {
+  const StaticInterface::Rows &input = interface_.inputs[0], &output = interface_.outputs[0];
+  const auto step = [&](Stage& on, const Span& span) {
+    std::vector<float> results((output.wanted_only ? span.wanted_rows() : span.rows) * output.width);
+    on.step({&span, 1},
+            std::array{
+                std::span(inputs_).subspan(span.session->position() * input.width, span.rows * input.width)},
+            std::array{std::span<float>(results)});
+    span.session->commit(span.rows);
+    return results;
+  };
+  const auto exact = reference::interpret(part, /*threads=*/0);
+  const auto twin = exact->new_session();
+  if (session.position() > 0) step(*exact, {twin.get(), session.position(), Wanted::none});
+  return worst_row_error(step(stage, {&session, rows, Wanted::last, /*both_ways=*/true}),
+                         step(*exact, {twin.get(), rows, Wanted::last, /*both_ways=*/true}), output.width);
+}
+
+void CheckTally::report(uint64_t total, const Observer& observer) const {
+  observer.progress({"Verifying NPU graphs on " + device_, checked_, total});
+}
+
+void CheckTally::add(std::string_view graph, double error, double tolerance) {
+  ++checked_;
+  if (error >= worst_error_) worst_error_ = error, its_tolerance_ = tolerance;
+  if (error <= tolerance) return;
+  throw Error(Code::numeric,
+              {.cause = cat("on ", device_, ", the graph ", graph, " differs from the reference by ", error,
+                            " of a row's length, and the limit is ", tolerance, "; no bundle was written"),
+               .remedy = "run it with --device cpu, and report the model to us: either it overflows fp16, or "
+                         "Qualcomm's compiler is wrong at its sizes"});
+}
+
+std::string CheckTally::summary() const {
   return cat("Checked ", checked_, " graphs on ", device_, ": the worst row differs from the reference by ",
              worst_error_, " of its length (limit ", its_tolerance_, ").");
 }

@@ -37,6 +37,12 @@ Path download(std::string_view model, const FetchOptions& options, const Observe
                .remedy = "name the Hugging Face id or the folder that the bundle was compiled from"});
 }
 
+bool needs_task_files(const JsonField& config) {
+  const Family& family = find_family(config);
+  return family.describe_encoder != nullptr ||
+         (family.describe_vision != nullptr && config["vision_config"].present());
+}
+
 // A checkpoint or an adapter.
 CheckpointLocation locate_folder(std::string_view model, const FetchOptions& options,
                                  const Observer& observer) {
@@ -60,7 +66,8 @@ CheckpointLocation locate_with_base(std::string_view model, bool weights, const 
   FetchOptions fetch{.weights = weights,
                      .refresh = options.refresh,
                      .base_is_named = !options.base.empty(),
-                     .vet_config = require_known_family};
+                     .vet_config = find_family,
+                     .needs_task_files = needs_task_files};
   CheckpointLocation found = locate_folder(model, fetch, observer);
   const std::vector<std::string> names = list_file_names(found.folder);
   if (!is_adapter(names, fetch.base_is_named)) {
@@ -85,7 +92,7 @@ CheckpointLocation locate_with_base(std::string_view model, bool weights, const 
       throw Error(Code::unsupported,
                   {.cause = "it is an adapter too",
                    .remedy = "merge that one in PEFT, with merge_and_unload, and save it"});
-    if (weights) require_known_family(Checkpoint(located.folder).config());
+    if (weights) find_family(Checkpoint(located.folder).config());
     return located;
   });
   found.folder = found.fine_tune->base;

@@ -4,6 +4,7 @@
 #include "base/text_file.h"
 #include "bundle/bundle.h"
 #include "bundle/layout.h"
+#include "bundle/task.h"
 
 namespace sixfold {
 namespace {
@@ -46,17 +47,31 @@ std::string licence_terms(const CheckpointLocation& checkpoint) {
              ", and the licences of both apply.");
 }
 
+// The hub's name for a task, and a command for it.
+std::pair<std::string_view, std::string_view> use_of(std::string_view name) {
+  if (name == task::embedding) return {"feature-extraction", R"(embed OWNER/THIS_REPOSITORY "Hello")"};
+  if (name == task::reranking)
+    return {"text-ranking", R"(rerank OWNER/THIS_REPOSITORY "A query" --file documents.txt)"};
+  if (name == task::vision_language)
+    return {"image-text-to-text", R"(run OWNER/THIS_REPOSITORY "What is this?" --image photo.jpg)"};
+  return {"text-generation", R"(run OWNER/THIS_REPOSITORY "Hello")"};
+}
+
 std::string describe(const CheckpointLocation& checkpoint, const Path& collection) {
-  std::string text = cat(
-      "---\n", base_model_line(checkpoint),
-      "library_name: sixfold\npipeline_tag: text-generation\ntags: [hexagon, npu, qnn]\n---\n\n", "# ",
-      checkpoint.name, " for Sixfold\n\nCompiled by Sixfold " SIXFOLD_VERSION " for Qualcomm's Hexagon NPU. ",
-      licence_terms(checkpoint),
-      "\n\n"
-      "```sh\nsixfold run OWNER/THIS_REPOSITORY \"Hello\"\n```\n\n"
-      "That downloads only the folder for your NPU's arch, which `sixfold devices` shows.\n\n"
-      "| Folder | Compiled for | Weights | Context | Oldest QAIRT | Size |\n"
-      "|---|---|---|--:|---|--:|\n");
+  const auto [tag, command] =
+      use_of(read_manifest(collection / target_folders(collection).at(0) / manifest_name)["task"].string());
+  std::string text =
+      cat("---\n", base_model_line(checkpoint), "library_name: sixfold\npipeline_tag: ", tag,
+          "\ntags: [hexagon, npu, qnn]\n---\n\n", "# ", checkpoint.name,
+          " for Sixfold\n\nCompiled by Sixfold " SIXFOLD_VERSION " for Qualcomm's Hexagon NPU. ",
+          licence_terms(checkpoint),
+          "\n\n"
+          "```sh\nsixfold ",
+          command,
+          "\n```\n\n"
+          "That downloads only the folder for your NPU's arch, which `sixfold devices` shows.\n\n"
+          "| Folder | Compiled for | Weights | Context | Oldest QAIRT | Size |\n"
+          "|---|---|---|--:|---|--:|\n");
   for (const std::string& folder : target_folders(collection)) text += table_row(collection, folder);
   return text + "\n";
 }

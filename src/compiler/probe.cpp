@@ -1,6 +1,7 @@
 #include "compiler/probe.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <numeric>
@@ -11,12 +12,13 @@ namespace {
 constexpr std::string_view overflow_remedy =
     "compile it with --act int16, or run it with --device cpu; and report the model to us";
 
-void require_fp16_range(const Node& node, std::span<const float> values) {
+void require_fp16_range(const Node& node, std::span<const float> values,
+                        std::string_view remedy = overflow_remedy) {
   const auto past = std::ranges::find_if(values, [](float value) { return !(std::fabs(value) <= half_max); });
   if (past == values.end()) return;
   throw Error(Code::numeric, {.cause = cat("the model overflows fp16, which the NPU computes in: ", node.name,
                                            " reaches ", *past, ", and the limit is ", half_max),
-                              .remedy = std::string(overflow_remedy)});
+                              .remedy = std::string(remedy)});
 }
 
 bool stays_fp16(const PrecisionPlan* plan, const Node& node) {
@@ -98,6 +100,18 @@ Json probe_for_npu(const DecoderSource& source, int threads, Json::Array& warnin
                });
   scores.report(warnings);
   return probe;
+}
+
+Json probe_for_npu(const EncoderSource& source, int threads) {
+  const auto encoder = source.reference_encoder(threads, [](const Node& node, std::span<const float> values) {
+    require_fp16_range(node, values, "run it with --device cpu, and report the model to us");
+  });
+  const SequenceRules& rules = encoder->rules();
+  const int64_t rows =
+      rules.length > 0 ? rules.length : std::min(12 * std::max<int64_t>(rules.group, 1), encoder->context());
+  const std::vector<float> results = encoder->run_samples(std::array{Sequence{rows}});
+  return Json::object(
+      {{"rows", rows}, {"last_row", std::vector(results.end() - encoder->width(), results.end())}});
 }
 
 }  // namespace sixfold

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/source.h"
+#include "compiler/encoder_source.h"
 
 namespace sixfold {
 
@@ -8,5 +8,7 @@ namespace sixfold {
 // checking a device. Throws if a value that is held in fp16 is past its range: the NPU would clip it, and
 // answer wrongly with no sign of that. Attention scores that fp16 holds only coarsely add a warning.
 Json probe_for_npu(const DecoderSource& source, int threads, Json::Array& warnings);
+// The same for one sample of an encoder's, with the last row of its result.
+Json probe_for_npu(const EncoderSource& source, int threads);
 
 }  // namespace sixfold

@@ -14,15 +14,6 @@ namespace {
 
 constexpr std::string_view emulated_soc = "sm8850";
 
-int64_t choose_context(int64_t asked, int64_t limit) {
-  if (asked > limit)
-    throw Error(Code::unsupported,
-                {.cause = cat("a context of ", asked, " tokens is past this model's limit of ", limit,
-                              " (max_position_embeddings)"),
-                 .remedy = cat("choose --ctx ", limit, " or less")});
-  return asked > 0 ? asked : std::min(default_context, limit);
-}
-
 constexpr std::string_view damage_remedy = "run the command again, which calibrates afresh";
 
 JsonField read_calibrated(const Path& path) {
@@ -59,6 +50,15 @@ qnn::Soc choose_soc(const CompileOptions& options) {
 
 }  // namespace
 
+int64_t choose_context(int64_t asked, int64_t usual, int64_t limit) {
+  if (asked > limit)
+    throw Error(Code::unsupported,
+                {.cause = cat("a context of ", asked, " tokens is past this model's limit of ", limit,
+                              " (max_position_embeddings)"),
+                 .remedy = cat("choose --ctx ", limit, " or less")});
+  return asked > 0 ? asked : std::min(usual, limit);
+}
+
 qnn::Target qnn_target(const CompileOptions& options) {
   const bool emulated = options.device == Device::emulator;
   if (emulated) qnn::require_emulator();
@@ -79,7 +79,7 @@ DecoderSource::DecoderSource(const Path& folder, WeightFormat format, int64_t co
       files_(std::move(files)),
       rounded_(open_matrices(files_.matrices)),
       weights_(model_.weights, format, rounded_ ? &*rounded_ : nullptr),
-      context_(choose_context(context, model_.context_limit)) {
+      context_(choose_context(context, default_context, model_.context_limit)) {
   if (!files_.graph.empty()) model_.graph = graph_from_json(read_calibrated(files_.graph));
   if (!files_.plan.empty()) plan_ = PrecisionPlan::from_json(read_calibrated(files_.plan));
 }

@@ -15,6 +15,9 @@ namespace sixfold {
 // Throws for a choice that cannot work.
 qnn::Target qnn_target(const CompileOptions& options);
 
+// The one that was asked for, or with 0 the usual one. Throws past the model's limit.
+int64_t choose_context(int64_t asked, int64_t usual, int64_t limit);
+
 // What calibrating wrote. Each may be empty.
 struct CalibratedFiles {
   Path graph;     // Replaces the family's.
@@ -36,8 +39,9 @@ class DecoderSource {
   int64_t context() const { return context_; }
   const CalibratedFiles& files() const { return files_; }
   StageSource stage() const {
-    return {"decoder", model_.graph, weights_, context_, plan_ ? &*plan_ : nullptr};
+    return {"decoder", model_.graph, weights_, context_, plan_ ? &*plan_ : nullptr, block_rows_};
   }
+  void set_block_rows(int64_t rows) { block_rows_ = rows; }
 
   bool head_is_tied() const { return head_is_tied_; }
 
@@ -61,6 +65,7 @@ class DecoderSource {
   std::optional<PrecisionPlan> plan_;
   Weights weights_;
   int64_t context_;
+  int64_t block_rows_ = 0;
 };
 
 }  // namespace sixfold

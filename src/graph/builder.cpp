@@ -113,14 +113,18 @@ Value Scope::some_rows(const Dims& dims, int64_t first, int64_t count) const {
   return builder_->weight(name, {count, dims[1]});
 }
 
-std::vector<float> Scope::values(int64_t size) const {
-  require_dims({size});
+std::vector<float> Scope::values(const Dims& dims) const {
+  require_dims(dims);
   builder_->derived().sources.insert(name_);
   return Weights(*weights_, WeightFormat::f32).floats(name_);
 }
 
 Value Scope::computed(std::vector<float> values) const {
   const Dims dims = {std::ssize(values)};
+  return computed(dims, std::move(values));
+}
+
+Value Scope::computed(const Dims& dims, std::vector<float> values) const {
   builder_->derived().computed.add(name_, dims, std::move(values));
   return builder_->weight(name_, dims);
 }
@@ -139,6 +143,14 @@ Value rms_norm(const Scope& scope, Value x, double epsilon) {
 
 Value rms_norm(const Scope& scope, Value x, Value gain, double epsilon) {
   return x.builder->add(Op::rms_norm, {x, gain}, Json::object({{"epsilon", epsilon}}), scope.name());
+}
+
+Value layer_norm(const Scope& scope, Value x, double epsilon) {
+  // The first BERTs call them gamma and beta.
+  const bool is_old = (scope / "gamma").is_stored();
+  const Value gain = (scope / (is_old ? "gamma" : "weight")).weight({x.size(-1)});
+  const Value bias = (scope / (is_old ? "beta" : "bias")).weight({x.size(-1)});
+  return x.builder->add(Op::layer_norm, {x, gain, bias}, Json::object({{"epsilon", epsilon}}), scope.name());
 }
 
 Value causal_conv(const Scope& scope, Value x, int64_t width, bool bias) {
@@ -162,6 +174,25 @@ Value gated_delta(const Scope& scope, Value q, Value k, Value v, Value step, Val
                         scope.name());
 }
 
+Value encoder_attention(const Scope& scope, Value q, Value k, Value v, double scale, Sight sight,
+                        std::optional<Value> bias) {
+  Json attributes = Json::object({{"scale", scale}});
+  if (sight.causal) attributes.set("causal", true);
+  if (sight.window > 0) attributes.set("window", sight.window);
+  if (sight.length > 0) attributes.set("length", sight.length);
+  std::vector<Value> inputs = {q, k, v};
+  if (bias) inputs.push_back(*bias);
+  return q.builder->add(Op::encoder_attention, inputs, std::move(attributes), scope.name());
+}
+
+Value pool(const Scope& scope, Value x, Pooling pooling) {
+  return x.builder->add(Op::pool, {x}, Json::object({{"pooling", name_of(pooling)}}), scope.name());
+}
+
+Value group_rows(Value x, int64_t size) {
+  return x.builder->add(Op::group_rows, {x}, Json::object({{"size", size}}));
+}
+
 Value rope(Value x, Value table) { return x.builder->add(Op::rope, {x, table}); }
 Value wanted_rows(Value x) { return x.builder->add(Op::wanted_rows, {x}); }
 Value operator+(Value a, Value b) { return a.builder->add(Op::add, {a, b}); }
@@ -170,6 +201,9 @@ Value operator*(Value a, Value b) { return a.builder->add(Op::multiply, {a, b});
 Value silu(Value x) { return x.builder->add(Op::silu, {x}); }
 Value sigmoid(Value x) { return x.builder->add(Op::sigmoid, {x}); }
 Value gelu(Value x) { return x.builder->add(Op::gelu, {x}); }
+Value exact_gelu(Value x) { return x.builder->add(Op::gelu, {x}, Json::object({{"exact", true}})); }
+Value tanh(Value x) { return x.builder->add(Op::tanh, {x}); }
+Value maximum(Value a, Value b) { return a.builder->add(Op::maximum, {a, b}); }
 Value exp(Value x) { return x.builder->add(Op::exp, {x}); }
 Value softplus(Value x) { return x.builder->add(Op::softplus, {x}); }
 Value softmax(Value x) { return x.builder->add(Op::softmax, {x}); }

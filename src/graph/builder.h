@@ -9,6 +9,7 @@
 #include "graph/derived_weights.h"
 #include "graph/graph.h"
 #include "graph/rope.h"
+#include "graph/sequence.h"
 
 namespace sixfold {
 
@@ -66,10 +67,13 @@ class Scope {
   Dims stored_dims() const;
   Value weight(const Dims& dims) const;
   Value some_rows(const Dims& dims, int64_t first, int64_t count) const;  // As a matrix of their own.
-  std::vector<float> values(int64_t size) const;                          // Of a vector, to compute with.
+  std::vector<float> values(const Dims& dims) const;                      // To compute with.
+  std::vector<float> values(int64_t size) const { return values(Dims{size}); }
+  bool is_stored() const { return weights_->find(name_).has_value(); }
 
   // A new weight of this name, which the checkpoint does not have.
   Value computed(std::vector<float> values) const;
+  Value computed(const Dims& dims, std::vector<float> values) const;
 
  private:
   void require_dims(const Dims& dims) const;
@@ -84,6 +88,7 @@ Value linear(const Scope& scope, Value x, int64_t outputs, bool bias = false);
 Value linear(const Scope& scope, Value x, Value weight, bool bias = false);
 Value rms_norm(const Scope& scope, Value x, double epsilon);
 Value rms_norm(const Scope& scope, Value x, Value gain, double epsilon);
+Value layer_norm(const Scope& scope, Value x, double epsilon);
 Value causal_conv(const Scope& scope, Value x, int64_t width, bool bias = false);
 Value rope_table(const Scope& scope, const Rope& angles);
 Value rope(Value x, Value table);
@@ -91,12 +96,19 @@ Value attention(const Scope& scope, Value q, Value k, Value v, double scale, int
 // Reads "<scope>.A_log" and "<scope>.dt_bias".
 Value gated_delta(const Scope& scope, Value q, Value k, Value v, Value step, Value strength);
 Value wanted_rows(Value x);
+Value encoder_attention(const Scope& scope, Value q, Value k, Value v, double scale, Sight sight,
+                        std::optional<Value> bias = {});
+Value pool(const Scope& scope, Value x, Pooling pooling);
+Value group_rows(Value x, int64_t size);
 
 Value operator+(Value a, Value b);
 Value operator-(Value a, Value b);
 Value operator*(Value a, Value b);
 Value silu(Value x);
 Value gelu(Value x);
+Value exact_gelu(Value x);
+Value tanh(Value x);
+Value maximum(Value a, Value b);
 Value sigmoid(Value x);
 Value exp(Value x);
 Value softplus(Value x);

@@ -4,6 +4,7 @@
 
 #include "graph/delta_form.h"
 #include "graph/encode.h"
+#include "graph/encoder_forms.h"
 #include "graph/fold.h"
 #include "graph/forms.h"
 #include "graph/passes.h"
@@ -124,6 +125,7 @@ class Expansion {
     if (node.op == Op::slice && has_named_axis && node.shape.size() == 3 && node.integer("axis") == 2)
       return in(0).part_of_each_head(node.integer("start"), node.integer("size"));
     if (node.op == Op::attention) return attend(node, in(0), in(1), in(2));
+    if (node.op == Op::encoder_attention) return attend_within_sequences(node, in(0), in(1), in(2));
     if (node.op == Op::causal_conv) {
       const Value sum =
           causal_conv_form(state_of(graph_, node), shape_, as_state(node, port::window, in(0).whole()),
@@ -139,6 +141,10 @@ class Expansion {
           {in(0).flat(), in(1).flat(), in(2).flat(), in(3).flat(), in(4).flat(), stored(5), stored(6)}));
     } else if (node.op == Op::silu) {
       result.set(silu_form(in(0).whole()));
+    } else if (node.op == Op::pool) {
+      result.set(pool_form(shape_, node, in(0).whole()));
+    } else if (node.op == Op::group_rows) {
+      result.set(reshape(in(0).whole(), result.shape()));
     } else if (node.op == Op::wanted_rows) {
       result.set(shape_.all_wanted ? in(0).flat()
                                    : gather(in(0).flat(), builder_.indices(std::string(port::last_row), 1)));
@@ -162,11 +168,7 @@ class Expansion {
     builder_.output(cat(node.name, port::new_keys), keys.stacked());
     builder_.output(cat(node.name, port::new_values), values.stacked());
     const State cache = state_of(graph_, node);
-    // Scaling the queries, not the scores, keeps the scores inside fp16.
-    const Value factor =
-        builder_.constant(node.name + ".scale", {1}, {static_cast<float>(node.number("scale"))});
-    Arranged queries =
-        q.for_each_element([&](Value x) { return known_as(cat(node.name, inner::queries), x * factor); });
+    Arranged queries = scaled_queries(node, q);
     const int64_t heads = q.shape()[1].size, group = heads / cache.heads, rows = shape_.rows;
     const int64_t together = shape_.attention == AttentionForm::cached_head ? group : 1;
     const bool transposed = port::transposes_keys(
@@ -183,6 +185,31 @@ class Expansion {
     Arranged result(q.shape());
     result.set_heads(std::move(results));
     return result;
+  }
+
+  Arranged attend_within_sequences(const Node& node, Arranged& q, Arranged& k, Arranged& v) {
+    Arranged queries = scaled_queries(node, q);
+    const int64_t heads = q.shape()[1].size, group = heads / k.shape()[1].size;
+    const Node* bias = node.inputs.size() > 3 ? &graph_[node.inputs[3]] : nullptr;
+    const std::vector<float> biases = bias != nullptr ? floats_of(*bias, weights_) : std::vector<float>();
+    std::vector<Value> results;
+    for (int64_t index = 0; index < heads; ++index) {
+      EncoderHead head{queries.heads()[index], k.heads()[index / group], v.heads()[index / group],
+                       Sight::of(node)};
+      if (bias != nullptr)
+        head.bias.emplace(biases, heads, index), head.bias_name = cat(bias->name, ".", index);
+      results.push_back(encoder_attention_form(shape_, head));
+    }
+    Arranged result(q.shape());
+    result.set_heads(std::move(results));
+    return result;
+  }
+
+  // Scaling the queries, not the scores, keeps the scores inside fp16.
+  Arranged scaled_queries(const Node& node, Arranged& q) {
+    const Value factor =
+        builder_.constant(node.name + ".scale", {1}, {static_cast<float>(node.number("scale"))});
+    return q.for_each_element([&](Value x) { return known_as(cat(node.name, inner::queries), x * factor); });
   }
 
   Value as_state(const Node& node, std::string_view ending, Value x) {

@@ -21,8 +21,19 @@ struct StaticShape {
   int64_t past = 0;        // Slots in each cache input. With 0 there are no such inputs: it starts a session.
   bool all_wanted = true;  // Whether it gives results for every row, or only for the last real one.
   AttentionForm attention = AttentionForm::query_head;
+  bool both_ways = false;  // As Span::both_ways. Such a call has no padding.
 
-  int64_t wanted() const { return all_wanted ? rows : 1; }
+  // Only in an encoder, whose rows are this many sequences, each padded to one length.
+  int64_t sequences = 0;
+  int64_t group = 0;  // As in SequenceRules.
+  int64_t most_scores =
+      0;  // In one subgraph of attention, which takes as many queries as fit. 0 for no limit.
+
+  int64_t length() const { return rows / sequences; }
+  int64_t wanted() const {
+    if (sequences > 0) return group > 0 ? rows / group : sequences;
+    return all_wanted ? rows : 1;
+  }
   bool operator==(const StaticShape& other) const = default;
 };
 

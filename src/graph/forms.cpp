@@ -9,7 +9,8 @@ namespace sixfold {
 namespace {
 
 // Padding comes last, so this keeps it from the real rows too.
-Value causal_mask(Builder& builder, int64_t query_rows, int64_t rows, int64_t window) {
+Value causal_mask(Builder& builder, int64_t query_rows, const StaticShape& shape, int64_t window) {
+  const int64_t rows = shape.rows;
   const int64_t reach = window > 0 ? std::min(window, rows) : rows;
   const std::string name = cat("causal_mask.", query_rows, reach < rows ? cat(".", reach) : "");
   return builder.once(name, [&] {
@@ -17,7 +18,7 @@ Value causal_mask(Builder& builder, int64_t query_rows, int64_t rows, int64_t wi
     for (int64_t row = 0; row < query_rows; ++row)
       for (int64_t key = 0; key < rows; ++key) {
         const int64_t distance = row % rows - key;
-        mask.push_back(distance >= 0 && distance < reach ? 0 : masked_score);
+        mask.push_back((distance >= 0 || shape.both_ways) && distance < reach ? 0 : masked_score);
       }
     return known_as(std::string(port::cache_mask),
                     builder.constant(name, {query_rows, rows}, std::move(mask)));
@@ -93,7 +94,7 @@ Value attention_form(const State& cache, const StaticShape& shape, bool transpos
   };
 
   const Value new_scores = as_scores(matmul(q, k, /*transpose_b=*/true));
-  const auto new_mask = [&] { return causal_mask(builder, q.size(0), shape.rows, cache.rows); };
+  const auto new_mask = [&] { return causal_mask(builder, q.size(0), shape, cache.rows); };
   const auto causal = [&] { return shape.rows == 1 ? new_scores : as_scores(new_scores + new_mask()); };
   if (shape.past == 0) return matmul(shares_of(causal()), v);
 

@@ -13,7 +13,8 @@
 
 namespace sixfold {
 
-// The rows of one call, and those of them whose results are wanted.
+// The rows of one call, and those of its results: in a decoder the rows that are wanted, and in an encoder
+// what `pool` or `group_rows` gives.
 inline constexpr std::string_view tokens_axis = "tokens";
 inline constexpr std::string_view wanted_axis = "wanted";
 
@@ -54,24 +55,34 @@ enum class Op : uint8_t {
   silu,         // x
   wanted_rows,  // x [tokens, ...] -> [wanted, ...]
 
+  // Whole ops of an encoder, whose rows are whole sequences, one after another (sequence.h).
+  encoder_attention,  // q, k, v as for attention, bias? [heads * (2 * reach + 1)] {scale, a Sight}. The bias
+                      // is
+                      // by the key's position less the query's, held within the reach.
+  pool,               // x [tokens, c] {pooling} -> [wanted, c]: a row for each sequence.
+  group_rows,         // x [tokens, c] {size} -> [wanted, size * c]: each run of rows as one.
+
   // Primitives.
-  linear,     // x [..., in], weight [out, in], bias? [out]
-  rms_norm,   // x [..., c], gain [c] {epsilon}
-  add,        // a, b: these three broadcast as NumPy does.
-  subtract,   // a, b
-  multiply,   // a, b
-  sigmoid,    // x
-  gelu,       // x, in the approximation with tanh.
-  exp,        // x
-  softplus,   // x: log(1 + exp(x))
-  softmax,    // x, along the last axis.
-  matmul,     // a [..., m, k], b [..., k, n] {transpose_b}
-  slice,      // x {axis, start, size}
-  concat,     // x... {axis}
-  reshape,    // x {shape}
-  transpose,  // x {axis}: swaps that axis with the next.
-  gather,     // x [rows, c], indices [n] -> [n, c]
-  convert,    // x, in another encoding.
+  linear,      // x [..., in], weight [out, in], bias? [out]
+  rms_norm,    // x [..., c], gain [c] {epsilon}
+  layer_norm,  // x [..., c], gain [c], bias [c] {epsilon}
+  add,         // a, b: these four broadcast as NumPy does.
+  subtract,    // a, b
+  multiply,    // a, b
+  maximum,     // a, b
+  sigmoid,     // x
+  tanh,        // x
+  gelu,        // x {exact?}: by default, in the approximation with tanh.
+  exp,         // x
+  softplus,    // x: log(1 + exp(x))
+  softmax,     // x, along the last axis.
+  matmul,      // a [..., m, k], b [..., k, n] {transpose_b}
+  slice,       // x {axis, start, size}
+  concat,      // x... {axis}
+  reshape,     // x {shape}
+  transpose,   // x {axis}: swaps that axis with the next.
+  gather,      // x [rows, c], indices [n] -> [n, c]
+  convert,     // x, in another encoding.
 };
 
 std::string_view name_of(Op op);

@@ -23,6 +23,11 @@ inline constexpr std::string_view window = ".window";          // [window rows, 
 inline constexpr std::string_view new_rows = ".new_rows";
 inline constexpr std::string_view window_rows = "window_rows.";
 
+// An encoder's. Each has a value for every row of every sequence, padding included.
+inline constexpr std::string_view padding_mask = "padding_mask";  // 0 for a real row, else masked_score.
+// After a pool's name: its pool_share(), or for `max`, 0 for a row that counts and else masked_score.
+inline constexpr std::string_view pool_shares = ".shares";
+
 // Whether keys are stored as [heads, d, past]. Hexagon scores that layout faster, unless a key is whole
 // vectors of 128 bytes with a byte to each channel.
 inline bool transposes_keys(const Encoding& held, int64_t width) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/rope.h"
+#include "graph/sequence.h"
 
 namespace sixfold {
 namespace {
@@ -18,18 +19,24 @@ class Rules {
       case Op::constant: return source();
       case Op::rope_table: return rope_table();
       case Op::rope: return rope();
-      case Op::attention: return attention();
+      case Op::attention: takes(3, 3); return attention();
+      case Op::encoder_attention: return encoder_attention();
+      case Op::pool: return pool();
+      case Op::group_rows: return group_rows();
       case Op::causal_conv: return causal_conv();
       case Op::gated_delta: return gated_delta();
       case Op::wanted_rows: return wanted_rows();
       case Op::linear: return linear();
-      case Op::rms_norm: return rms_norm();
+      case Op::rms_norm: takes(2, 2); return norm();
+      case Op::layer_norm: takes(3, 3); return norm();
       case Op::add:
       case Op::subtract:
+      case Op::maximum:
       case Op::multiply: return broadcast();
       case Op::silu:
       case Op::gelu:
       case Op::sigmoid:
+      case Op::tanh:
       case Op::exp:
       case Op::softplus:
       case Op::convert:
@@ -119,13 +126,36 @@ class Rules {
   }
 
   Shape attention() const {
-    takes(3, 3);
     for (size_t i = 0; i < 3; ++i) require_rows(i, 3);
     require(in(1) == in(2) && in(0)[2] == in(1)[2], "needs heads of one size");
     require(in(0)[1].size % in(1)[1].size == 0, "needs a whole number of query heads for each key head");
     require(node_.number("scale") > 0, "needs a positive scale");
     require(node_.integer_or_zero("window") >= 0, "needs a window that is not negative");
     return in(0);
+  }
+
+  Shape encoder_attention() const {
+    takes(3, 4);
+    Shape shape = attention();
+    require(Sight::of(node_).length >= 0, "needs a length that is not negative");
+    if (node_.inputs.size() == 3) return shape;
+    const int64_t heads = shape[1].size;
+    require_parameter(3, {(in(3)[0].size / heads | 1) * heads});
+    return shape;
+  }
+
+  Shape pool() const {
+    takes(1, 1);
+    require_rows(0, 2);
+    require(parse_pooling(node_.attributes["pooling"].as_string()).has_value(), "has an unknown pooling");
+    return {wanted_axis, in(0)[1]};
+  }
+
+  Shape group_rows() const {
+    takes(1, 1);
+    require_rows(0, 2);
+    require(node_.integer("size") > 0 && node_.integer("size") <= 4096, "needs a size from 1 to 4096");
+    return {wanted_axis, node_.integer("size") * in(0)[1].size};
   }
 
   Shape causal_conv() const {
@@ -166,9 +196,9 @@ class Rules {
     return {in(0)[0], in(1)[0]};
   }
 
-  Shape rms_norm() const {
-    takes(2, 2);
+  Shape norm() const {
     require_parameter(1, {in(0).back()});
+    require_parameter(2, {in(0).back()});
     require(node_.number("epsilon") >= 0, "needs an epsilon that is not negative");
     return in(0);
   }

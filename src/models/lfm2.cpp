@@ -63,23 +63,27 @@ Value decoder_layer(const Scope& layer, const Config& c, bool attends, Value x, 
   return x + gated_mlp({mlp / "w1", mlp / "w3", mlp / "w2", ffn}, rms_norm(layer / "ffn_norm", x, c.epsilon));
 }
 
-DecoderParts describe(const Scope& root, const JsonField& json) {
+}  // namespace
+
+DecoderParts describe_lfm2(const TextPart& part, bool tied) {
+  const auto& [json, model, head] = part;
   const Config c = read_config(json);
-  const Scope model = root / "model", embeddings = model / "embed_tokens" / "weight";
-  Value x = root.builder().input("embeddings", {tokens_axis, c.hidden});
+  const Scope embeddings = model / "embed_tokens" / "weight";
+  Value x = model.builder().input("embeddings", {tokens_axis, c.hidden});
   const Value table = rope_table(model / "rotary_emb", read_rope(json, c.heads.size, 1e6));
   const std::vector<bool> convolves = read_convolving_layers(json);
   for (int64_t i = 0; i < std::ssize(convolves); ++i)
     x = decoder_layer(model / "layers" / i, c, !convolves[i], x, table);
   x = rms_norm(model / "embedding_norm", x, c.epsilon);
-  const bool tied = json["tie_embedding"].or_else(json["tie_word_embeddings"]).boolean_or(true);
-  return {.head = language_head(root / "lm_head", embeddings, x, read_size(json["vocab_size"]), tied),
+  return {.head = language_head(head, embeddings, x, read_size(json["vocab_size"]), tied),
           .context_limit = read_size(json["max_position_embeddings"], 128000)};
 }
 
-}  // namespace
-
 Family lfm2_family() {
+  const auto describe = [](const Scope& root, const JsonField& json) {
+    return describe_lfm2(find_text_part(root, json),
+                         json["tie_embedding"].or_else(json["tie_word_embeddings"]).boolean_or(true));
+  };
   return {.name = "LFM2, LFM2.5",
           .kinds = {{"lfm2", "Lfm2ForCausalLM"}},
           .describe = describe,

@@ -3,9 +3,9 @@
 #include "models/family.h"
 
 namespace sixfold {
-namespace {
 
-DecoderParts describe(const Scope& root, const JsonField& json) {
+DecoderParts describe_llama(const TextPart& part, bool tied) {
+  const JsonField& json = part.config;
   require_one_of(json["hidden_act"], {"silu", "swish"});
   require_one_of(json["sliding_window"], {Json()});
   const Trunk trunk = read_trunk(json, {.context_limit = 2048});
@@ -20,12 +20,15 @@ DecoderParts describe(const Scope& root, const JsonField& json) {
   const auto mlp = [&](const Scope& scope, Value x) {
     return gated_mlp(GatedMlp::in(scope, trunk.ffn, mlp_bias), x);
   };
-  return pre_norm_decoder(root, trunk, {read_rope(json, heads.size, 1e4), self_attention, mlp});
+  const Value x = pre_norm_states(part.model, trunk, {read_rope(json, heads.size, 1e4), self_attention, mlp});
+  return {language_head(part.head, part.model / "embed_tokens" / "weight", x, trunk.vocabulary, tied),
+          trunk.context_limit};
 }
 
-}  // namespace
-
 Family llama_family() {
+  const auto describe = [](const Scope& root, const JsonField& json) {
+    return describe_llama(find_text_part(root, json), json["tie_word_embeddings"].boolean_or(false));
+  };
   return {.name = "Llama 2 to 3.3, SmolLM2",
           .kinds = {{"llama", "LlamaForCausalLM"}},
           .describe = describe,

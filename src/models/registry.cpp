@@ -30,6 +30,14 @@ namespace {
                                   .remedy = cat("use a model of a known family: ", join(known))});
 }
 
+const Family::Kind* find_kind(const Family& family, const JsonField& architecture) {
+  const auto kind = std::ranges::find(family.kinds, to_lower(architecture.string()),
+                                      [](const Family::Kind& known) { return to_lower(known.architecture); });
+  return kind == family.kinds.end() ? nullptr : &*kind;
+}
+
+}  // namespace
+
 const Family& find_family(const JsonField& config) {
   const std::span<const Family> families = known_families();
   const auto family = std::ranges::find_if(families, [&](const Family& known) {
@@ -38,28 +46,30 @@ const Family& find_family(const JsonField& config) {
   if (family == families.end()) fail_unknown(config["model_type"]);
   if (!config["architectures"].present()) return *family;
   for (const JsonField& architecture : config["architectures"].items()) {
-    const auto matches = [&](const Family::Kind& kind) {
-      return to_lower(kind.architecture) == to_lower(architecture.string());
-    };
-    if (std::ranges::none_of(family->kinds, matches)) fail_unknown(architecture);
+    if (find_kind(*family, architecture) == nullptr) fail_unknown(architecture);
   }
   return *family;
+}
+
+Task task_of(const JsonField& config) {
+  const Family& family = find_family(config);
+  const JsonField named = config["architectures"];
+  return named.present() && !named.items().empty() ? find_kind(family, named.items()[0])->task
+                                                   : family.kinds[0].task;
 }
 
 std::vector<std::string> find_unused(const Family& family, Builder& builder, const WeightSource& weights) {
   std::vector<std::string> names = weights.names();
   std::erase_if(names, [&](const std::string& name) {
-    // Old checkpoints store RoPE's frequencies, and some store a tied head a second time.
+    // Old checkpoints store RoPE's frequencies or a list of positions, and some store a tied head a second
+    // time.
     return builder.graph().find(name) || builder.derived().sources.contains(name) ||
-           name.ends_with("rotary_emb.inv_freq") || name.ends_with("lm_head.weight") ||
+           name.ends_with("rotary_emb.inv_freq") || name.ends_with("position_ids") ||
+           name.ends_with("lm_head.weight") ||
            std::ranges::any_of(family.other_weights, [&](auto start) { return name.starts_with(start); });
   });
   return names;
 }
-
-}  // namespace
-
-void require_known_family(const JsonField& config) { find_family(config); }
 
 DecoderModel describe_decoder(const JsonField& config, const WeightSource& weights) {
   return describe_decoder(find_family(config), config, weights);
@@ -67,6 +77,7 @@ DecoderModel describe_decoder(const JsonField& config, const WeightSource& weigh
 
 DecoderModel describe_decoder(const Family& family, const JsonField& config, const WeightSource& weights) {
   require_one_of(config["is_causal"], {true});
+  ensure(family.describe != nullptr, "this family has no decoder");
   Builder builder;
   const DecoderParts parts = family.describe(Scope(builder, weights), config);
   builder.output("logits", parts.head.logits);

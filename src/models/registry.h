@@ -24,8 +24,12 @@ struct DecoderModel {
 
 std::span<const Family> known_families();
 
-// Throws, listing the known families, unless config.json describes a decoder of one of them.
-void require_known_family(const JsonField& config);
+// These throw, listing the known families, unless config.json describes a model of one of them.
+const Family& find_family(const JsonField& config);
+Task task_of(const JsonField& config);  // Its kind's.
+
+// The checkpoint's weights that a graph of the family leaves unread, but for those that it may.
+std::vector<std::string> find_unused(const Family& family, Builder& builder, const WeightSource& weights);
 
 // Builds the graph that config.json describes, checking each weight's presence and shape. The weights must
 // outlive the result.

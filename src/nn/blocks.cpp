@@ -43,8 +43,31 @@ Rope key_changes(Rope angles) {
 }
 
 Value attend(const Scope& scope, const Qkv& heads, int64_t window) {
-  const double scale = 1 / std::sqrt(static_cast<double>(heads.q.size(-1)));
-  return merge_heads(attention(scope, heads.q, heads.k, heads.v, scale, window));
+  return attend(scope, heads, Attends::over_cache, 1 / std::sqrt(static_cast<double>(heads.q.size(-1))),
+                window);
+}
+
+Value attend(const Scope& scope, const Qkv& heads, Attends attends, double scale, int64_t window) {
+  const auto& [q, k, v] = heads;
+  return merge_heads(
+      attends == Attends::over_cache
+          ? attention(scope, q, k, v, scale, window)
+          : encoder_attention(scope, q, k, v, scale, {attends == Attends::to_earlier_rows, window}));
+}
+
+Activation read_activation(const JsonField& setting, std::string_view fallback) {
+  require_one_of(setting, {"gelu", "gelu_new", "gelu_fast", "gelu_pytorch_tanh", "silu", "swish"});
+  const std::string name = setting.string_or(fallback);
+  if (name == "gelu") return exact_gelu;
+  return name.starts_with("gelu") ? gelu : silu;
+}
+
+Scope find_prefix(const Scope& root, std::initializer_list<std::string_view> prefixes,
+                  std::string_view weight) {
+  const auto under = [&](std::string_view prefix) { return prefix.empty() ? root : root / prefix; };
+  const auto* found =
+      std::ranges::find_if(prefixes, [&](auto prefix) { return (under(prefix) / weight).is_stored(); });
+  return under(*(found != prefixes.end() ? found : prefixes.begin()));
 }
 
 GatedMlp GatedMlp::in(const Scope& scope, int64_t width, bool bias) {

@@ -25,6 +25,17 @@ Rope key_changes(Rope angles);
 // Causal attention at the usual scale, within a window unless that is 0. Returns [tokens, heads * d].
 Value attend(const Scope& scope, const Qkv& heads, int64_t window = 0);
 
+// Where a decoder's layers also serve as an encoder's, which of the two they are.
+enum class Attends : uint8_t { over_cache, to_earlier_rows, to_all_rows };
+Value attend(const Scope& scope, const Qkv& heads, Attends attends, double scale, int64_t window);
+
+using Activation = Value (*)(Value);
+Activation read_activation(const JsonField& setting, std::string_view fallback);
+
+// The first of these prefixes that the checkpoint has this weight under; failing that, the first.
+Scope find_prefix(const Scope& root, std::initializer_list<std::string_view> prefixes,
+                  std::string_view weight);
+
 // down(activation(gate(x)) * up(x)) (Shazeer, 2020).
 struct GatedMlp {
   Scope gate;
@@ -32,7 +43,7 @@ struct GatedMlp {
   Scope down;
   int64_t width = 0;
   bool bias = false;
-  Value (*activation)(Value) = silu;
+  Activation activation = silu;
 
   // With the usual names: gate_proj, up_proj and down_proj.
   static GatedMlp in(const Scope& scope, int64_t width, bool bias = false);

@@ -20,9 +20,8 @@ Trunk read_trunk(const JsonField& config, const Trunk& defaults) {
           .tied = config["tie_word_embeddings"].boolean_or(defaults.tied)};
 }
 
-DecoderParts pre_norm_decoder(const Scope& root, const Trunk& trunk, const PreNormLayers& layers) {
-  const Scope model = root / "model", embeddings = model / "embed_tokens" / "weight";
-  Value x = root.builder().input("embeddings", {tokens_axis, trunk.hidden});
+Value pre_norm_states(const Scope& model, const Trunk& trunk, const PreNormLayers& layers) {
+  Value x = model.builder().input("embeddings", {tokens_axis, trunk.hidden});
   const Value table = rope_table(model / "rotary_emb", layers.angles);
   for (int64_t i = 0; i < trunk.layers; ++i) {
     const Scope layer = model / "layers" / i;
@@ -30,19 +29,26 @@ DecoderParts pre_norm_decoder(const Scope& root, const Trunk& trunk, const PreNo
                              table, i);
     x = x + layers.mlp(layer / "mlp", rms_norm(layer / "post_attention_layernorm", x, trunk.epsilon));
   }
-  x = rms_norm(model / "norm", x, trunk.epsilon);
+  return rms_norm(model / "norm", x, trunk.epsilon);
+}
+
+DecoderParts pre_norm_decoder(const Scope& root, const Trunk& trunk, const PreNormLayers& layers) {
+  const Scope model = root / "model", embeddings = model / "embed_tokens" / "weight";
+  const Value x = pre_norm_states(model, trunk, layers);
   return {language_head(root / "lm_head", embeddings, x, trunk.vocabulary, trunk.tied), trunk.context_limit};
 }
 
 TextPart find_text_part(const Scope& root, const JsonField& config) {
   const JsonField text = config["text_config"].present() ? config["text_config"] : config;
-  const auto holds_decoder = [&](const Scope& model) {
-    return root.weights().find((model / "norm" / "weight").name()).has_value();
+  const auto find = [&](std::string_view weight) {
+    return find_prefix(root, {"model", "language_model.model", "model.language_model", "model.text_model"},
+                       weight);
   };
-  if (const Scope outer = root / "language_model"; holds_decoder(outer / "model"))
-    return {text, outer / "model", outer / "lm_head"};
-  const Scope inner = root / "model" / "language_model";
-  return {text, holds_decoder(inner) ? inner : root / "model", root / "lm_head"};
+  // A tied table may be stored only as the head.
+  const Scope by_table = find("embed_tokens.weight");
+  const Scope model = (by_table / "embed_tokens.weight").is_stored() ? by_table : find("norm.weight");
+  return {text, model,
+          model.name() == "language_model.model" ? root / "language_model" / "lm_head" : root / "lm_head"};
 }
 
 }  // namespace sixfold

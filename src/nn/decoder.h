@@ -36,9 +36,11 @@ struct PreNormLayers {
   std::function<Value(const Scope& scope, Value x)> mlp;
 };
 DecoderParts pre_norm_decoder(const Scope& root, const Trunk& trunk, const PreNormLayers& layers);
+// The same up to its last norm.
+Value pre_norm_states(const Scope& model, const Trunk& trunk, const PreNormLayers& layers);
 
 // A checkpoint that also sees pictures keeps its decoder's settings in text_config, and its weights under one
-// of two prefixes. For any other checkpoint these are the usual places.
+// of several prefixes. For any other checkpoint these are the usual places.
 struct TextPart {
   JsonField config;
   Scope model;

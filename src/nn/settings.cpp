@@ -13,6 +13,10 @@ int64_t read_layer_count(const JsonField& config, int64_t fallback) {
   return count.present() || fallback == 0 ? count.integer(1, most_layers) : fallback;
 }
 
+Token read_token(const JsonField& setting, Token fallback) {
+  return setting.present() ? static_cast<Token>(setting.integer(0, 1 << 22)) : fallback;
+}
+
 double read_positive(const JsonField& setting) {
   if (setting.number() <= 0) setting.fail(cat("should be positive, but is ", setting.number()));
   return setting.number();

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/json_field.h"
+#include "base/token.h"
 
 namespace sixfold {
 
@@ -15,6 +16,7 @@ namespace sixfold {
 int64_t read_size(const JsonField& setting);
 int64_t read_size(const JsonField& setting, int64_t fallback);
 int64_t read_layer_count(const JsonField& config, int64_t fallback = 0);  // With 0, it must be there.
+Token read_token(const JsonField& setting, Token fallback);
 double read_positive(const JsonField& setting);
 double read_positive(const JsonField& setting, double fallback);
 

@@ -3,7 +3,8 @@ sixfold_layer(runtime
           lookup_drafter.cpp memory_fit.cpp memory_room.cpp model_drafter.cpp
           prefix_cache.cpp prompt.cpp speculator.cpp text_model.cpp text_session.cpp
           doctor.cpp
-  USES cpu qnn reference text)
+          chat_pictures.cpp encoder.cpp picture_cache.cpp sentence_model.cpp token_rows.cpp vision_model.cpp
+  USES cpu media qnn reference text)
 set_source_files_properties(decoder.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 # What `bench` measures and shows.

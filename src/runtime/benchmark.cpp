@@ -143,6 +143,26 @@ BenchmarkResult run_benchmark(Decoder& decoder, const BenchmarkOptions& options,
   return {summarise(prefill_rates), summarise(decode_rates), summarise(token_times)};
 }
 
+EncoderBenchmark run_benchmark(Encoder& encoder, int64_t rows, int64_t batch, const BenchmarkOptions& options,
+                               const Observer& observer) {
+  validate({.prompt_tokens = rows, .generated_tokens = 0, .repeats = options.repeats}, encoder.context());
+  const std::string activity = cat("Measuring speed on ", name_of(encoder.device()));
+  Progress progress{.activity = activity, .total = static_cast<uint64_t>(options.repeats)};
+  const auto time_ms = [&](int64_t count) {
+    Stopwatch stopwatch;
+    encoder.run_samples(std::vector(count, Sequence{rows}),
+                        [&](size_t /*done*/) { observer.progress(progress); });
+    return stopwatch.lap_ms();
+  };
+  if (options.warm_up) time_ms(batch);
+  std::vector<double> times, rates;
+  for (; progress.done < progress.total; ++progress.done) {
+    times.push_back(time_ms(1));
+    rates.push_back(1000 * static_cast<double>(batch) / (batch > 1 ? time_ms(batch) : times.back()));
+  }
+  return {summarise(times), summarise(rates)};
+}
+
 std::vector<double> first_token_times(Decoder& decoder, std::span<const int64_t> lengths, int64_t repeats,
                                       const Observer& observer) {
   const BenchmarkOptions options{

@@ -5,6 +5,7 @@
 #include "power/clock.h"
 #include "power/sensor.h"
 #include "runtime/decoder.h"
+#include "runtime/encoder.h"
 
 namespace sixfold {
 
@@ -36,6 +37,14 @@ void validate(const BenchmarkOptions& options, int64_t context);
 // Runs random tokens. `after_repeat` is called while the session still holds its memory.
 BenchmarkResult run_benchmark(Decoder& decoder, const BenchmarkOptions& options, const Observer& observer,
                               const std::function<void()>& after_repeat = {});
+
+// Runs made-up sequences of `rows` rows: one alone, and then, unless `batch` is 1, so many together.
+struct EncoderBenchmark {
+  Measurement alone_ms;
+  Measurement sequences_s;
+};
+EncoderBenchmark run_benchmark(Encoder& encoder, int64_t rows, int64_t batch, const BenchmarkOptions& options,
+                               const Observer& observer);
 
 // For each length of prompt, the median time from an empty cache to the first token.
 std::vector<double> first_token_times(Decoder& decoder, std::span<const int64_t> lengths, int64_t repeats,

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "backends/qnn/api/failure.h"
+#include "bundle/task.h"
 #include "runtime/known_answer.h"
 #include "runtime/memory_fit.h"
 
@@ -18,16 +19,8 @@ Decoder::Decoder(Device device, std::unique_ptr<Stage> stage, EmbeddingTable tab
 
 std::vector<std::unique_ptr<Decoder>> Decoder::load_replicas(const Bundle& bundle, const RunOptions& options,
                                                              const Observer& observer) {
-  const JsonField& manifest = bundle.manifest();
+  require_task(bundle, task::text_generation);
   const Device device = device_for_bundle(bundle, options.device);
-  const int64_t compiled = manifest["context"].integer(1, int64_t{1} << 28);
-  if (options.context > compiled)
-    throw Error(Code::incompatible_bundle,
-                {.cause = cat("a context of ", options.context, " tokens was asked for, but the bundle ",
-                              bundle.folder(), " was compiled for ", compiled),
-                 .remedy = cat("compile the model again with --ctx ", options.context)});
-  bundle.check_contents(observer);
-  bundle.repeat_warnings(observer);
   const StoredStage stage = fit_in_memory(bundle, device, options, observer);
   LoadOptions load = options.load;
   const uint32_t replicas =
@@ -38,12 +31,7 @@ std::vector<std::unique_ptr<Decoder>> Decoder::load_replicas(const Bundle& bundl
                                                  EmbeddingTable::in_bundle(bundle)));
     if (device != Device::npu) continue;
     Decoder& decoder = *decoders.back();
-    try {
-      check_known_answer(decoder, stage, load, observer);
-    } catch (const Error& error) {
-      if (!options.measures_error || error.code() != Code::numeric) throw;
-      observer.notice("Warning: " + error.cause());
-    }
+    check_known_answer(decoder, stage, {.load = load, .measures_error = options.measures_error}, observer);
     // Made now, or a model that is loaded next could take its room on the NPU.
     decoder.first_session_ = decoder.new_session();
   }
@@ -62,7 +50,7 @@ std::unique_ptr<Session> Decoder::new_session() {
 }
 
 int64_t Decoder::run(Session& session, std::span<const Token> tokens, Wanted wanted, const TakeLogits& take,
-                     const KeepGoing& keep_going) {
+                     const KeepGoing& keep_going, const GivenRows* given) {
   const int64_t total = std::ssize(tokens);
   if (session.position() + total > context())
     throw Error(Code::context_full,
@@ -72,10 +60,9 @@ int64_t Decoder::run(Session& session, std::span<const Token> tokens, Wanted wan
   int64_t done = 0;
   while (done < total && (!keep_going || keep_going(done))) {
     const std::scoped_lock lock(turn_);
-    const int64_t rows = stage_->next_rows(session.position(), total - done, wanted);
-    const bool is_last = done + rows == total;
-    const Span span{&session, rows, wanted == Wanted::last && !is_last ? Wanted::none : wanted};
-    step(span, tokens.subspan(done, rows));
+    const Span span = next_span(session, tokens.subspan(done), wanted, given);
+    const int64_t rows = span.rows;
+    step(span, tokens.subspan(done, rows), given);
     require_finite(logits_, session.position() + rows);
     session.commit(rows);
     done += rows;
@@ -104,16 +91,31 @@ void Decoder::keep(Session& session, int64_t rows) {
   session.commit(rows);
 }
 
-void Decoder::step(const Span& span, std::span<const Token> tokens) {
-  embed(tokens);
+Span Decoder::next_span(Session& session, std::span<const Token> rest, Wanted wanted,
+                        const GivenRows* given) const {
+  const bool has_blocks = given != nullptr && given->see_both_ways(), is_block = has_blocks && rest[0] < 0;
+  int64_t rows = std::ssize(rest);
+  if (has_blocks)
+    rows = std::ranges::find_if(rest, [&](Token token) { return (token < 0) != is_block; }) - rest.begin();
+  if (!is_block) rows = stage_->next_rows(session.position(), rows, wanted);
+  return {&session, rows, wanted == Wanted::last && rows < std::ssize(rest) ? Wanted::none : wanted,
+          is_block};
+}
+
+void Decoder::step(const Span& span, std::span<const Token> tokens, const GivenRows* given) {
+  embed(tokens, given);
   logits_.resize(span.wanted_rows() * vocabulary());
   stage_->step({&span, 1}, std::array{std::span<const float>(embeddings_)},
                std::array{std::span<float>(logits_)});
 }
 
-void Decoder::embed(std::span<const Token> tokens) {
+void Decoder::embed(std::span<const Token> tokens, const GivenRows* given) {
   embeddings_.resize(tokens.size() * table_.width);
   for (size_t row = 0; row < tokens.size(); ++row) {
+    if (tokens[row] < 0 && given != nullptr) {
+      std::ranges::copy(given->row(tokens[row]), &embeddings_[row * table_.width]);
+      continue;
+    }
     if (tokens[row] < 0 || tokens[row] >= vocabulary())
       throw Error(
           Code::invalid_argument,

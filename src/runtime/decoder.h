@@ -6,18 +6,18 @@
 #include <span>
 #include <vector>
 
-#include "runtime/device.h"
 #include "runtime/embedding_table.h"
-#include "runtime/memory_options.h"
+#include "runtime/run_options.h"
 
 namespace sixfold {
 
-struct RunOptions {
-  std::optional<Device> device;  // Nothing for the bundle's own.
-  int64_t context = 0;           // 0 for the bundle's own, and never more than that; or auto_context.
-  LoadOptions load;
-  MemoryOptions memory;
-  bool measures_error = false;  // A wrong known answer is then only a notice.
+// Rows that take the place of embeddings. A negative token stands for each.
+class GivenRows {
+ public:
+  virtual ~GivenRows() = default;
+
+  virtual std::span<const float> row(Token token) const = 0;
+  virtual bool see_both_ways() const = 0;  // Whether each run of them is one span that does.
 };
 
 // A language model from tokens to logits: the host's embedding table and the decoder stage. Several threads
@@ -42,6 +42,7 @@ class Decoder {
 
   Device device() const { return device_; }
   int64_t vocabulary() const { return table_.vocabulary; }
+  int64_t width() const { return table_.width; }
   int64_t context() const { return stage_->context(); }
   bool is_long(int64_t tokens) const { return tokens > long_after_; }  // As Stage::long_after.
 
@@ -54,7 +55,7 @@ class Decoder {
   // holds the calls that came before. Allocates nothing for Wanted::last. A run from position 0 makes the
   // session long if it needs to be; a later one cannot.
   int64_t run(Session& session, std::span<const Token> tokens, Wanted wanted, const TakeLogits& take,
-              const KeepGoing& keep_going = {});
+              const KeepGoing& keep_going = {}, const GivenRows* given = nullptr);
 
   // How many rows try_rows() can take at a position, up to `most`; and what they cost, in calls of one row.
   int64_t rows_to_try(int64_t position, int64_t most) const;
@@ -65,11 +66,12 @@ class Decoder {
   void keep(Session& session, int64_t rows);
 
  private:
-  void step(const Span& span, std::span<const Token> tokens);
+  Span next_span(Session& session, std::span<const Token> rest, Wanted wanted, const GivenRows* given) const;
+  void step(const Span& span, std::span<const Token> tokens, const GivenRows* given = nullptr);
   std::span<float> logits_of(int64_t row) {
     return std::span(logits_).subspan(row * vocabulary(), vocabulary());
   }
-  void embed(std::span<const Token> tokens);
+  void embed(std::span<const Token> tokens, const GivenRows* given);
   void require_finite(std::span<const float> logits, int64_t position) const;
 
   Device device_;

@@ -66,4 +66,10 @@ std::unique_ptr<Stage> load_stage(Device device, const StoredStage& stage, const
   fail_internal("a device has no back end");
 }
 
+std::unique_ptr<EncoderStage> load_encoder_stage(Device device, const StoredStage& stage,
+                                                 const LoadOptions& options) {
+  if (uses_qnn(device)) return qnn::load_encoder(stage, options, /*emulated=*/device == Device::emulator);
+  return device == Device::cpu ? cpu::load_encoder(stage, options) : reference::load_encoder(stage, options);
+}
+
 }  // namespace sixfold

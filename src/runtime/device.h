@@ -25,5 +25,7 @@ Device device_for_bundle(const Bundle& bundle, std::optional<Device> requested);
 
 std::unique_ptr<Stage> load_stage(Device device, const StoredStage& stage, const LoadOptions& options,
                                   const Observer& observer = {});
+std::unique_ptr<EncoderStage> load_encoder_stage(Device device, const StoredStage& stage,
+                                                 const LoadOptions& options);
 
 }  // namespace sixfold

@@ -12,8 +12,11 @@
 #include "backends/qnn/socs.h"
 #include "base/paths.h"
 #include "base/system.h"
+#include "bundle/task.h"
 #include "runtime/decoder.h"
 #include "runtime/redactor.h"
+#include "runtime/sentence_model.h"
+#include "runtime/vision_model.h"
 
 namespace sixfold {
 namespace {
@@ -73,9 +76,15 @@ class Doctor {
     attempt("bundle", [&] {
       const Bundle bundle = open(folder);
       bundle.check_contents(observer_);
-      const auto decoder = Decoder::load(bundle, {.load = options_}, {.on_progress = observer_.on_progress});
+      const Observer quiet{.on_progress = observer_.on_progress};
+      if (generates_text(bundle)) {
+        const auto decoder = Decoder::load(bundle, {.load = options_}, quiet);
+        VisionModel::load(bundle, {.load = options_}, quiet);
+      } else {
+        SentenceModel::load(bundle, {.load = options_}, quiet);
+      }
       return cat("compiled for ", bundle.manifest()["target"].string(), "; it loads on ",
-                 name_of(decoder->device()));
+                 name_of(device_for_bundle(bundle, std::nullopt)));
     });
   }
 

@@ -27,20 +27,32 @@ EmbeddingTable EmbeddingTable::in_memory(Matrix matrix) {
 EmbeddingTable EmbeddingTable::in_bundle(const Bundle& bundle) {
   if (const QhexrtManifest* manifest = bundle.qhexrt())
     return in_plain_file(bundle.file(manifest->embeddings), manifest->vocabulary, manifest->hidden);
-  const Path path = bundle.file(bundle.manifest()["embeddings"].string());
+  std::optional<EmbeddingTable> table =
+      in_file(bundle.file(bundle.manifest()["embeddings"].string()), embedding_tensor);
+  if (!table) bundle.fail("it has no sound embedding table");
+  return std::move(*table);
+}
+
+std::optional<EmbeddingTable> EmbeddingTable::in_file(const Path& path, std::string_view name) {
   const auto file =
       std::make_shared<const SafetensorsFile>(path, Code::bad_bundle, std::string(Bundle::damage_remedy));
-  const std::optional<MatrixView> table = find_matrix(*file, embedding_tensor);
-  if (!table || table->values.empty()) bundle.fail("it has no sound embedding table");
+  const std::optional<MatrixView> table = find_matrix(*file, name);
+  if (!table || table->values.empty()) return std::nullopt;
   const auto reader = std::make_shared<const FileReader>(path);
   std::vector<std::byte> buffer(table->values.size() / table->rows);
-  return {table->rows, table->columns,
-          [file, reader, table = *table, buffer](Token token, std::span<float> row) mutable {
-            MatrixView stored = table.some_rows(token, 1);
-            reader->read_at(file->offset_of(stored.values), buffer);
-            stored.values = buffer;
-            stored.dequantise_row(0, row);
-          }};
+  return EmbeddingTable{table->rows, table->columns,
+                        [file, reader, table = *table, buffer](Token token, std::span<float> row) mutable {
+                          MatrixView stored = table.some_rows(token, 1);
+                          reader->read_at(file->offset_of(stored.values), buffer);
+                          stored.values = buffer;
+                          stored.dequantise_row(0, row);
+                        }};
+}
+
+FindTable tables_of(const Bundle& bundle, const JsonField& stage) {
+  return [path = bundle.file(stage["tables"].string())](std::string_view name) {
+    return EmbeddingTable::in_file(path, name);
+  };
 }
 
 }  // namespace sixfold

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 
 #include "base/token.h"
@@ -19,9 +20,15 @@ struct EmbeddingTable {
   // Reads each row from the bundle's file when it is asked for. A mapping would make most of the table
   // resident, because the system maps in the pages around each row too.
   static EmbeddingTable in_bundle(const Bundle& bundle);
+  // Another matrix of a file of tables. Nothing if it has none of that name.
+  static std::optional<EmbeddingTable> in_file(const Path& path, std::string_view name);
 };
 
 // What a bundle calls the matrix in that file.
 inline constexpr std::string_view embedding_tensor = "embeddings";
+
+// An encoder's tables by name, from a bundle or a checkpoint.
+using FindTable = std::function<std::optional<EmbeddingTable>(std::string_view name)>;
+FindTable tables_of(const Bundle& bundle, const JsonField& stage);
 
 }  // namespace sixfold

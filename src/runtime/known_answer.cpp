@@ -1,5 +1,6 @@
 #include "runtime/known_answer.h"
 
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -63,14 +64,9 @@ double worst_error_after_any_restart(Decoder& decoder, const Probe& probe) {
   }
 }
 
-}  // namespace
-
-void check_known_answer(Decoder& decoder, const StoredStage& stage, const LoadOptions& options,
-                        const Observer& observer) {
-  const JsonField& manifest = stage.bundle.manifest();
-  if (!manifest["probe"].present()) return;
-  const Probe probe(manifest["probe"], decoder.vocabulary());
-  if (std::ssize(probe.tokens) > decoder.context()) return;
+// `what` is the subject of "... off by", and tells a bundle's checks apart.
+void check_once(const StoredStage& stage, const LoadOptions& options, std::string_view what, double limit,
+                const std::function<double()>& measure, const Observer& observer) {
   const qnn::Library& library = qnn::load_device_library(options.qnn_folder);
   const qnn::NpuInfo npu = qnn::find_npu(library, options.npus.first);
   const std::string place = options.npus.count == 1
@@ -78,22 +74,65 @@ void check_known_answer(Decoder& decoder, const StoredStage& stage, const LoadOp
                                 : cat("NPUs ", npu.index, " to ", npu.index + options.npus.count - 1);
   const std::string setting =
       cat(place, " of ", npu.name, " (v", npu.arch, ") with QAIRT ", library.version());
-  stage.bundle.check_once(place, cat(setting, " ", stage.description["variants"].items().size()), [&] {
-    observer.progress({.activity = "Checking a known answer on the NPU"});
-    const double error = worst_error_after_any_restart(decoder, probe);
-    const double limit = manifest["precision"].present() ? integer_limit : fp16_limit;
-    if (error <= limit) {
-      observer.notice(
-          cat("Checked a known answer on ", place, ": it is off by ", error, " (limit ", limit, ")."));
-      return;
-    }
-    throw Error(
-        Code::numeric,
-        {.cause = cat("the bundle ", stage.bundle.folder(), " gives a wrong answer on ", setting,
-                      ": its known logits are off by ", error, " of their size, and the limit is ", limit),
-         .remedy = "use --device cpu for now. 'sixfold verify' shows how wrong this NPU is on a text; please "
-                   "send us that, and what 'sixfold doctor' prints"});
-  });
+  stage.bundle.check_once(
+      cat(what, " on ", place), cat(setting, " ", stage.description["variants"].items().size()), [&] {
+        observer.progress({.activity = "Checking a known answer on the NPU"});
+        const double error = measure();
+        if (error <= limit) {
+          observer.notice(
+              cat("Checked a known answer on ", place, ": it is off by ", error, " (limit ", limit, ")."));
+          return;
+        }
+        throw Error(
+            Code::numeric,
+            {.cause =
+                 cat("the bundle ", stage.bundle.folder(), " gives a wrong answer on ", setting,
+                     ": its known ", what, " are off by ", error, " of their size, and the limit is ", limit),
+             .remedy =
+                 "use --device cpu for now. 'sixfold verify' shows how wrong this NPU is on a text; please "
+                 "send us that, and what 'sixfold doctor' prints"});
+      });
+}
+
+void check(const StoredStage& stage, const RunOptions& options, std::string_view what, double limit,
+           const std::function<double()>& measure, const Observer& observer) {
+  try {
+    check_once(stage, options.load, what, limit, measure, observer);
+  } catch (const Error& error) {
+    if (!options.measures_error || error.code() != Code::numeric) throw;
+    observer.notice("Warning: " + error.cause());
+  }
+}
+
+}  // namespace
+
+void check_known_answer(Decoder& decoder, const StoredStage& stage, const RunOptions& options,
+                        const Observer& observer) {
+  const JsonField& manifest = stage.bundle.manifest();
+  if (!manifest["probe"].present()) return;
+  const Probe probe(manifest["probe"], decoder.vocabulary());
+  if (std::ssize(probe.tokens) > decoder.context()) return;
+  check(
+      stage, options, "logits", manifest["precision"].present() ? integer_limit : fp16_limit,
+      [&] { return worst_error_after_any_restart(decoder, probe); }, observer);
+}
+
+void check_known_answer(Encoder& encoder, const StoredStage& stage, const RunOptions& options,
+                        const Observer& observer) {
+  const JsonField probe = stage.description["probe"];
+  const int64_t rows = probe["rows"].integer(1, 1 << 16);
+  if (rows > encoder.context()) return;
+  std::vector<float> known;
+  for (const JsonField& value : probe["last_row"].items())
+    known.push_back(static_cast<float>(value.number()));
+  if (std::ssize(known) != encoder.width()) probe.fail("is incomplete");
+  check(
+      stage, options, "encodings", fp16_limit,
+      [&] {
+        const std::vector<float> results = encoder.run_samples(std::array{Sequence{rows}});
+        return result_error(std::span(results).last(known.size()), known);
+      },
+      observer);
 }
 
 }  // namespace sixfold

@@ -1,5 +1,6 @@
 #include "runtime/memory_fit.h"
 
+#include "bundle/task.h"
 #include "runtime/memory_room.h"
 
 namespace sixfold {
@@ -9,7 +10,14 @@ int64_t compiled_context(const Bundle& bundle) {
   return bundle.manifest()["context"].integer(1, int64_t{1} << 28);
 }
 
-JsonField decoder_of(const Bundle& bundle) { return bundle.manifest()["stages"]["decoder"]; }
+// A vision tower is loaded once, whole, whatever the decoder's context.
+MemoryNeed with_tower(MemoryNeed need, const Bundle& bundle) {
+  const JsonField tower = bundle.manifest()["stages"]["vision"];
+  const std::optional<Footprint> footprint = tower.present() ? Footprint::read(tower) : std::nullopt;
+  if (!footprint) return need;
+  const MemoryNeed more = footprint->at(tower["context"].integer(1, 1 << 16));
+  return {need.weights + more.weights, need.cache, need.scratch + more.scratch};
+}
 
 JsonField with_only(const JsonField& description, std::span<const size_t> variants) {
   Json changed = description.value();
@@ -24,8 +32,8 @@ MemoryDemand demand_of(const Bundle& bundle, const Footprint& footprint, const N
           .quant = parse_weight_format(bundle.manifest()["quant"].string()),
           .npus = npus,
           .contexts = footprint.contexts(compiled_context(bundle)),
-          .least = [&footprint](int64_t context, const NpuChoice& choice) {
-            return footprint.at(context, Copies::one, choice);
+          .least = [&](int64_t context, const NpuChoice& choice) {
+            return with_tower(footprint.at(context, Copies::one, choice), bundle);
           }};
 }
 
@@ -41,7 +49,14 @@ MemoryDemand demand_of_binaries(const Bundle& bundle) {
 
 StoredStage fit_in_memory(const Bundle& bundle, Device device, const RunOptions& options,
                           const Observer& observer) {
-  StoredStage stage{bundle, decoder_of(bundle),
+  if (options.context > compiled_context(bundle))
+    throw Error(Code::incompatible_bundle,
+                {.cause = cat("a context of ", options.context, " tokens was asked for, but the bundle ",
+                              bundle.folder(), " was compiled for ", compiled_context(bundle)),
+                 .remedy = cat("compile the model again with --ctx ", options.context)});
+  bundle.check_contents(observer);
+  bundle.repeat_warnings(observer);
+  StoredStage stage{bundle, main_stage(bundle),
                     options.context > 0 ? options.context : compiled_context(bundle)};
   const std::optional<Footprint> footprint = Footprint::read(stage.description);
   const std::optional<MemoryRoom> room = MemoryRoom::find(options.memory);
@@ -56,7 +71,7 @@ StoredStage fit_in_memory(const Bundle& bundle, Device device, const RunOptions&
   if (room && options.context == auto_context) stage.context = room->largest_context(demand);
   if (room) room->require(demand, stage.context);
 
-  MemoryNeed need = footprint->at(stage.context, Copies::all, demand.npus);
+  MemoryNeed need = with_tower(footprint->at(stage.context, Copies::all, demand.npus), bundle);
   const MemoryNeed least = demand.at(stage.context);
   const std::optional<int64_t> allowed_mb = options.memory.extra_copies_mb;
   const bool is_unwanted = allowed_mb && need.weights > least.weights + *allowed_mb * 1'000'000;
@@ -73,20 +88,20 @@ StoredStage fit_in_memory(const Bundle& bundle, Device device, const RunOptions&
 }
 
 Json::Array memory_by_context(const Bundle& bundle) {
-  const std::optional<Footprint> footprint = Footprint::read(decoder_of(bundle));
+  const std::optional<Footprint> footprint = Footprint::read(main_stage(bundle));
   if (!footprint) return {};
   const int64_t limit = compiled_context(bundle);
   Json::Array rows;
   for (const int64_t context :
        footprint->variants.empty() ? doubling_contexts(limit) : footprint->contexts(limit)) {
-    const MemoryNeed need = footprint->at(context);
-    rows.push_back(
-        Json::object({{"context", context},
-                      {"weight_bytes", need.weights},
-                      {"cache_bytes", need.cache},
-                      {"scratch_bytes", need.scratch},
-                      {"total_bytes", need.total()},
-                      {"least_bytes", std::min(need.total(), footprint->at(context, Copies::one).total())}}));
+    const MemoryNeed need = with_tower(footprint->at(context), bundle);
+    const MemoryNeed least = with_tower(footprint->at(context, Copies::one), bundle);
+    rows.push_back(Json::object({{"context", context},
+                                 {"weight_bytes", need.weights},
+                                 {"cache_bytes", need.cache},
+                                 {"scratch_bytes", need.scratch},
+                                 {"total_bytes", need.total()},
+                                 {"least_bytes", std::min(need.total(), least.total())}}));
   }
   return rows;
 }

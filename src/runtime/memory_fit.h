@@ -1,11 +1,11 @@
 #pragma once
 
-#include "runtime/decoder.h"
+#include "runtime/run_options.h"
 
 namespace sixfold {
 
-// A bundle's decoder as it should be loaded: at the context that was asked for or chosen, and without its
-// extra copies of the weights if memory is short. Throws if it would not fit.
+// A bundle's main stage, with its contents checked, as it should be loaded: at the context that was asked for
+// or chosen, and without its extra copies of the weights if memory is short. Throws if it would not fit.
 StoredStage fit_in_memory(const Bundle& bundle, Device device, const RunOptions& options,
                           const Observer& observer);
 

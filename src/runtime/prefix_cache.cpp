@@ -53,8 +53,8 @@ void PrefixCache::surviving_a_restart(const Work& work) {
   ++replays_;
 }
 
-PrefixCache::PrefixCache(Decoder& decoder, const std::atomic<bool>* cancelled)
-    : decoder_(decoder), cancelled_(cancelled), session_(decoder.new_session()) {
+PrefixCache::PrefixCache(Decoder& decoder, const std::atomic<bool>* cancelled, const GivenRows* given)
+    : decoder_(decoder), cancelled_(cancelled), given_(given), session_(decoder.new_session()) {
   tokens_.reserve(decoder.context());
 }
 
@@ -128,7 +128,7 @@ void PrefixCache::run_up_to(int64_t end, const Decoder::TakeLogits& take,
                             const Decoder::KeepGoing& keep_going) {
   const Wanted wanted = end == std::ssize(tokens_) ? Wanted::last : Wanted::none;
   surviving_a_restart([&] {
-    decoder_.run(*session_, std::span(tokens_).first(end).subspan(size()), wanted, take, keep_going);
+    decoder_.run(*session_, std::span(tokens_).first(end).subspan(size()), wanted, take, keep_going, given_);
   });
 }
 
@@ -136,7 +136,7 @@ void PrefixCache::run_again(int64_t count) {
   clear();
   if (decoder_.is_long(std::ssize(tokens_))) session_->start_long();
   const auto keep_going = [&](int64_t /*done*/) { return cancelled_ == nullptr || !*cancelled_; };
-  if (decoder_.run(*session_, std::span(tokens_).first(count), Wanted::none, {}, keep_going) < count)
+  if (decoder_.run(*session_, std::span(tokens_).first(count), Wanted::none, {}, keep_going, given_) < count)
     throw Error(Code::cancelled, {.cause = "the answer was cancelled", .remedy = "ask again to carry on"});
 }
 

@@ -15,7 +15,8 @@ namespace sixfold {
 class PrefixCache {
  public:
   // Setting `cancelled` stops it while it runs tokens again, with Code::cancelled.
-  explicit PrefixCache(Decoder& decoder, const std::atomic<bool>* cancelled = nullptr);
+  explicit PrefixCache(Decoder& decoder, const std::atomic<bool>* cancelled = nullptr,
+                       const GivenRows* given = nullptr);
   PrefixCache(const PrefixCache&) = delete;
   PrefixCache& operator=(const PrefixCache&) = delete;
   ~PrefixCache();
@@ -51,6 +52,7 @@ class PrefixCache {
 
   Decoder& decoder_;
   const std::atomic<bool>* cancelled_;
+  const GivenRows* given_;
   std::unique_ptr<Session> session_;
   std::vector<Token> tokens_;    // Past size() are those of a run that was cut short, or not kept.
   std::vector<Snapshot> marks_;  // By position. Only a session with window state needs any.

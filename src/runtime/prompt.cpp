@@ -6,6 +6,8 @@ namespace sixfold {
 namespace {
 
 constexpr std::string_view text_remedy = "shorten it, or choose a larger --ctx if the model allows one";
+constexpr std::string_view picture_remedy =
+    "choose fewer --max-tiles, show fewer pictures, or choose a larger --ctx if the model allows one";
 
 struct EncodedText {
   std::vector<Token> tokens;  // Empty if the length is only an estimate.
@@ -36,10 +38,6 @@ Prompt continuation(const TextModel& model, EncodedText encoding) {
   prompt.is_continued =
       !std::ranges::all_of(prompt.tokens, [&](Token token) { return model.vocabulary().is_special(token); });
   return prompt;
-}
-
-EncodedText encode_chat(const TextModel& model, const Chat& chat) {
-  return encode(model, model.chat_template().render(chat), Framing::as_written);
 }
 
 // Rendering copies a chat several times, which a pasted file of many megabytes should not wait for.
@@ -74,11 +72,19 @@ int64_t count_passing_tokens(const TextModel& model, const Chat& chat) {
   }
 }
 
-Prompt fit_chat(const TextModel& model, const Chat& chat, const GenerationOptions& options) {
+Prompt fit_chat(const TextModel& model, const Chat& chat, const GenerationOptions& options,
+                const PictureCache* pictures) {
   refuse_huge_question(model, chat);
-  EncodedText whole = encode_chat(model, chat);
+  const auto encode_rendered = [&](const std::string& text) {
+    return encode(model, pictures != nullptr ? pictures->write_into(text) : text, Framing::as_written);
+  };
+  const std::string text = model.chat_template().render(chat);
+  if (pictures != nullptr) pictures->require_placeholders(text);
+  EncodedText whole = encode_rendered(text);
   const std::vector<size_t> starts = turn_starts(chat);
-  if (starts.size() < 2) return {.tokens = require_fit(model, std::move(whole), text_remedy)};
+  if (starts.size() < 2)
+    return {.tokens =
+                require_fit(model, std::move(whole), pictures != nullptr ? picture_remedy : text_remedy)};
   if (!options.drop_oldest_turns)
     return {.tokens = require_fit(model, std::move(whole),
                                   "start a new chat, have the oldest turns dropped, or choose a larger --ctx "
@@ -91,7 +97,7 @@ Prompt fit_chat(const TextModel& model, const Chat& chat, const GenerationOption
   };
   if (!is_too_long(whole)) return {.tokens = require_fit(model, std::move(whole), text_remedy)};
   const auto encode_from = [&](size_t start) {
-    return encode_chat(model, without_messages(chat, starts[0], start));
+    return encode_rendered(model.chat_template().render(without_messages(chat, starts[0], start)));
   };
   // If no earlier turn leaves that room, the search ends at the latest, which always stays.
   const size_t start = *std::partition_point(starts.begin() + 1, starts.end() - 1,
@@ -108,12 +114,15 @@ Prompt Prompt::from_tokens(const TextModel& model, std::span<const Token> tokens
   return continuation(model, {{tokens.begin(), tokens.end()}, std::ssize(tokens)});
 }
 
-Prompt Prompt::from_text(const TextModel& model, std::string_view text) {
-  return continuation(model, encode(model, text, Framing::add_special_tokens));
+Prompt Prompt::from_text(const TextModel& model, std::string_view text, const PictureCache* pictures) {
+  if (pictures == nullptr) return continuation(model, encode(model, text, Framing::add_special_tokens));
+  pictures->require_placeholders(text);
+  return from_text(model, pictures->write_into(text));
 }
 
-Prompt Prompt::from_chat(const TextModel& model, const Chat& chat, const GenerationOptions& options) {
-  Prompt prompt = fit_chat(model, chat, options);
+Prompt Prompt::from_chat(const TextModel& model, const Chat& chat, const GenerationOptions& options,
+                         const PictureCache* pictures) {
+  Prompt prompt = fit_chat(model, chat, options, pictures);
   prompt.passing_tokens = count_passing_tokens(model, chat);
   return prompt;
 }

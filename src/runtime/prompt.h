@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/picture_cache.h"
 #include "runtime/text_model.h"
 
 namespace sixfold {
@@ -18,8 +19,10 @@ struct Prompt {
   int64_t passing_tokens = 0;
 
   static Prompt from_tokens(const TextModel& model, std::span<const Token> tokens);
-  static Prompt from_text(const TextModel& model, std::string_view text);
-  static Prompt from_chat(const TextModel& model, const Chat& chat, const GenerationOptions& options);
+  static Prompt from_text(const TextModel& model, std::string_view text,
+                          const PictureCache* pictures = nullptr);
+  static Prompt from_chat(const TextModel& model, const Chat& chat, const GenerationOptions& options,
+                          const PictureCache* pictures = nullptr);
 };
 
 }  // namespace sixfold

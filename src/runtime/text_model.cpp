@@ -1,12 +1,28 @@
 #include "runtime/text_model.h"
 
 #include <algorithm>
+#include <array>
 #include <future>
 
 #include "text/end_of_turn.h"
 #include "text/text_files.h"
 
 namespace sixfold {
+namespace {
+
+std::string spell_picture_token(const TextModel& model, Token token) {
+  std::string spelling = model.vocabulary().has(token)
+                             ? model.vocabulary().decode(std::array{token}, /*show_special_tokens=*/true)
+                             : "";
+  if (model.tokenizer().encode(spelling + spelling, Framing::as_written) == std::vector{token, token})
+    return spelling;
+  throw Error(Code::bad_checkpoint,
+              {.cause = cat("the tokenizer has no token of its own with the id ", token,
+                            ", which config.json gives for pictures"),
+               .remedy = "get the model's original tokenizer files, or choose --text-only"});
+}
+
+}  // namespace
 
 TextSide::TextSide(const Path& folder, const Path& template_file)
     : tokenizer(folder),
@@ -53,6 +69,12 @@ std::shared_ptr<TextModel> TextModel::load(const Bundle& bundle, const RunOption
   std::vector<std::unique_ptr<Decoder>> replicas = Decoder::load_replicas(bundle, options, observer);
   auto model = std::make_shared<TextModel>(std::move(replicas[0]), text.get());
   for (auto& replica : std::span(replicas).subspan(1)) model->replicas_.push_back(std::move(replica));
+  model->vision_ = VisionModel::load(bundle, options, observer);
+  if (const VisionModel* vision = model->vision()) {
+    if (vision->encoder().width() != model->decoder().width())
+      bundle.fail("its vision tower does not fit its decoder");
+    model->picture_token_ = spell_picture_token(*model, vision->settings().token);
+  }
   for (const std::string& notice : model->text_.notices) observer.notice(notice);
   if (!model->defaults().ignored.empty())
     observer.notice(cat("The model's generation defaults set ", join(model->defaults().ignored),

@@ -4,6 +4,7 @@
 
 #include "runtime/decoder.h"
 #include "runtime/draft_model.h"
+#include "runtime/vision_model.h"
 #include "text/chat_template.h"
 #include "text/generation_options.h"
 #include "text/tokenizer.h"
@@ -39,6 +40,8 @@ class TextModel {
   // For a new session, which holds it while it lives: the replica that the fewest others hold.
   std::shared_ptr<Decoder> least_used_decoder() const;
   const DraftModel& draft() const { return draft_; }
+  const VisionModel* vision() const { return vision_.get(); }          // Null if it sees no pictures.
+  const std::string& picture_token() const { return picture_token_; }  // As it is spelled.
   Device device() const { return decoder().device(); }
   int64_t context() const { return decoder().context(); }
 
@@ -55,6 +58,8 @@ class TextModel {
   std::vector<std::shared_ptr<Decoder>> replicas_;
   mutable std::mutex choosing_;
   DraftModel draft_;
+  std::unique_ptr<VisionModel> vision_;
+  std::string picture_token_;
   TextSide text_;
   std::vector<Token> banned_;
 };

@@ -120,6 +120,11 @@ class DecodeLoop {
   size_t picked_ = 0;
 };
 
+std::unique_ptr<PictureCache> new_picture_cache(const TextModel& model) {
+  if (model.vision() == nullptr) return nullptr;
+  return std::make_unique<PictureCache>(*model.vision(), model.picture_token());
+}
+
 template <class Result, class Work>
 Result unless_cancelled(Result otherwise, const Work& work) {
   try {
@@ -139,7 +144,10 @@ std::string_view name_of(StopReason reason) {
 }
 
 TextSession::TextSession(std::shared_ptr<const TextModel> model)
-    : model_(std::move(model)), decoder_(model_->least_used_decoder()), cache_(*decoder_, &cancelled_) {
+    : model_(std::move(model)),
+      decoder_(model_->least_used_decoder()),
+      pictures_(new_picture_cache(*model_)),
+      cache_(*decoder_, &cancelled_, pictures_.get()) {
   if (model_->draft().decoder) draft_cache_.emplace(*model_->draft().decoder, &cancelled_);
 }
 
@@ -149,30 +157,49 @@ void TextSession::reset() {
 }
 
 Generation TextSession::answer(const Chat& chat, const GenerationOptions& options,
-                               const GenerationCallbacks& callbacks) {
-  return generate([&] { return Prompt::from_chat(*model_, chat, options); }, options, callbacks);
+                               const GenerationCallbacks& callbacks, const Pictures& pictures) {
+  return generate([&](const PictureCache* shown) { return Prompt::from_chat(*model_, chat, options, shown); },
+                  options, callbacks, pictures);
 }
 
 Generation TextSession::complete(std::string_view text, const GenerationOptions& options,
-                                 const GenerationCallbacks& callbacks) {
-  return generate([&] { return Prompt::from_text(*model_, text); }, options, callbacks);
+                                 const GenerationCallbacks& callbacks, const Pictures& pictures) {
+  return generate([&](const PictureCache* shown) { return Prompt::from_text(*model_, text, shown); }, options,
+                  callbacks, pictures);
 }
 
 Generation TextSession::complete(std::span<const Token> prompt, const GenerationOptions& options,
                                  const GenerationCallbacks& callbacks) {
-  return generate([&] { return Prompt::from_tokens(*model_, prompt); }, options, callbacks);
+  return generate([&](const PictureCache* /*shown*/) { return Prompt::from_tokens(*model_, prompt); },
+                  options, callbacks);
 }
 
-Generation TextSession::generate(const std::function<Prompt()>& make_prompt, const GenerationOptions& options,
-                                 const GenerationCallbacks& callbacks) {
+PictureCache* TextSession::show(const Pictures& pictures) {
+  if (pictures.files.empty()) return nullptr;
+  if (!pictures_)
+    throw Error(Code::unsupported,
+                {.cause = "the prompt has a picture, and this model, as it was compiled, reads only text",
+                 .remedy = "use a model that 'sixfold models' lists for vision, such as "
+                           "HuggingFaceTB/SmolVLM-256M-Instruct, without --text-only"});
+  pictures_->show(pictures);
+  return pictures_.get();
+}
+
+Generation TextSession::generate(const MakePrompt& make_prompt, const GenerationOptions& options,
+                                 const GenerationCallbacks& callbacks, const Pictures& pictures) {
   cancelled_ = false;
   Stopwatch stopwatch;
   options.validate();
-  const Prompt prompt = make_prompt();
+  PictureCache* const shown = show(pictures);
+  Prompt prompt = make_prompt(shown);
+  const std::vector<Token> rows = shown != nullptr ? shown->claim_rows(prompt.tokens) : prompt.tokens;
+  // Sampling and drafting see a picture's own token, which may lie outside the vocabulary.
+  for (size_t i = 0; i < rows.size(); ++i)
+    if (rows[i] < 0 && prompt.tokens[i] >= decoder_->vocabulary()) prompt.tokens[i] = 0;
   const int64_t replays = cache_.replays();
   Generation result{.seed = options.seed ? *options.seed : std::random_device()(),
                     .prompt_tokens = std::ssize(prompt.tokens),
-                    .reused_tokens = cache_.keep_start_of(prompt.tokens),
+                    .reused_tokens = cache_.keep_start_of(rows),
                     .dropped_messages = prompt.dropped_messages};
   Answer answer(*model_, prompt, options, callbacks, result);
   Sampler sampler(model_->defaults().sampling_for(options), result.seed, model_->decoder().vocabulary(),
@@ -188,8 +215,9 @@ Generation TextSession::generate(const std::function<Prompt()>& make_prompt, con
     return (!callbacks.on_progress || callbacks.on_progress(progress)) && !cancelled_;
   };
   Token first = 0;
-  const auto rest = std::span(prompt.tokens).subspan(result.reused_tokens);
+  const auto rest = std::span(rows).subspan(result.reused_tokens);
   const bool prefilled = unless_cancelled(false, [&] {
+    if (shown != nullptr) result.encoded_tiles = shown->encode({.on_progress = keep_going});
     return cache_.prefill(
                rest, [&](int64_t, std::span<float> logits) { first = sampler.pick(logits); },
                [&](int64_t done) {

@@ -33,7 +33,8 @@ struct Generation {
   int64_t decode_steps = 0;      // Calls after the prefill, not counting a draft model's.
   int64_t drafted_tokens = 0;    // Guesses that those calls checked.
   int64_t accepted_tokens = 0;   // Guesses that saved a call.
-  double prefill_ms = 0;         // From the call to the first token, tokenising included.
+  int64_t encoded_tiles = 0;     // Of the pictures that were new to the session.
+  double prefill_ms = 0;         // From the call to the first token, tokenising and pictures included.
   double decode_ms = 0;          // From there to the end.
 };
 
@@ -56,10 +57,10 @@ class TextSession {
 
   // A prompt that leaves no room in the context for an answer throws Code::context_full.
   Generation answer(const Chat& chat, const GenerationOptions& options,
-                    const GenerationCallbacks& callbacks = {});
+                    const GenerationCallbacks& callbacks = {}, const Pictures& pictures = {});
   // Continues a text, with no chat template.
   Generation complete(std::string_view text, const GenerationOptions& options,
-                      const GenerationCallbacks& callbacks = {});
+                      const GenerationCallbacks& callbacks = {}, const Pictures& pictures = {});
   Generation complete(std::span<const Token> prompt, const GenerationOptions& options,
                       const GenerationCallbacks& callbacks = {});
 
@@ -70,12 +71,15 @@ class TextSession {
   void reset();  // Forgets the cache.
 
  private:
-  Generation generate(const std::function<Prompt()>& make_prompt, const GenerationOptions& options,
-                      const GenerationCallbacks& callbacks);
+  using MakePrompt = std::function<Prompt(const PictureCache* pictures)>;
+  Generation generate(const MakePrompt& make_prompt, const GenerationOptions& options,
+                      const GenerationCallbacks& callbacks, const Pictures& pictures = {});
+  PictureCache* show(const Pictures& pictures);  // Null if there are none.
 
   std::shared_ptr<const TextModel> model_;
   std::shared_ptr<Decoder> decoder_;
   std::atomic<bool> cancelled_ = false;
+  std::unique_ptr<PictureCache> pictures_;  // Null if the model sees none.
   PrefixCache cache_;
   std::optional<PrefixCache> draft_cache_;
   static_assert(std::atomic<bool>::is_always_lock_free);

@@ -40,6 +40,10 @@ Chat Chat::from_json(Json document, std::string origin) {
   return chat;
 }
 
+Json text_as_parts(std::string_view text) {
+  return Json::Array{Json::object({{"type", "text"}, {"text", text}})};
+}
+
 std::vector<size_t> turn_starts(const Chat& chat) {
   std::vector<size_t> starts;
   for (size_t index = 0; index < chat.messages.size(); ++index) {

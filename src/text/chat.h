@@ -22,6 +22,8 @@ struct Chat {
   static Chat from_json(Json document, std::string origin);
 };
 
+Json text_as_parts(std::string_view text);  // A message's content, as a list of one part.
+
 // Where each turn starts: a turn is a user's message and all up to the next one. The first starts right after
 // the opening system messages, which belong to none.
 std::vector<size_t> turn_starts(const Chat& chat);

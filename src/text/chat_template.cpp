@@ -1,5 +1,6 @@
 #include "text/chat_template.h"
 
+#include <algorithm>
 #include <array>
 #include <ctime>
 
@@ -74,7 +75,8 @@ std::string variables_of(const Chat& chat, Json variables) {
 }  // namespace
 
 ChatTemplate::ChatTemplate(const Path& folder, const Path& override_file)
-    : special_tokens_(SpecialTokens::read(folder).named) {
+    : special_tokens_(SpecialTokens::read(folder).named),
+      is_multimodal_(read_settings(folder, "config.json")["vision_config"].present()) {
   if (!override_file.empty()) {
     origin_ = override_file.string();
     sources_ = read_override(override_file);
@@ -126,11 +128,28 @@ TemplateFeatures ChatTemplate::features_for(const Chat& chat) const {
   return {source, [this, &source](const Chat& trial) { return render_source(source, trial); }};
 }
 
+// Some templates of models that see pictures read only lists of parts.
+std::optional<Chat> ChatTemplate::with_parts_if_needed(const Chat& chat) const {
+  const auto has_string = [](const Json& message) {
+    const Json* content = message.find("content");
+    return content != nullptr && content->is_string();
+  };
+  if (!is_multimodal_ || std::ranges::none_of(chat.messages, has_string) ||
+      !features_for(chat).drops_content(chat, /*as_parts=*/false))
+    return std::nullopt;
+  Chat changed = chat;
+  for (Json& message : changed.messages)
+    if (has_string(message)) message.set("content", text_as_parts(message["content"].as_string()));
+  return changed;
+}
+
 std::vector<std::string> ChatTemplate::notices_for(const Chat& chat) const {
+  if (const std::optional<Chat> changed = with_parts_if_needed(chat)) return notices_for(*changed);
   return features_for(chat).notices(chat);
 }
 
 std::string ChatTemplate::render(const Chat& chat) const {
+  if (const std::optional<Chat> changed = with_parts_if_needed(chat)) return render(*changed);
   const std::optional<Json::Member> thinking = features_for(chat).thinking_argument(chat);
   if (!thinking) return render_source(source_for(chat), chat);
   Chat respelled = chat;

@@ -28,6 +28,7 @@ class ChatTemplate {
   std::vector<std::string> notices_for(const Chat& chat) const;
 
  private:
+  std::optional<Chat> with_parts_if_needed(const Chat& chat) const;
   TemplateFeatures features_for(const Chat& chat) const;
   std::string render_source(const std::string& source, const Chat& chat) const;
   const std::string& source_for(const Chat& chat) const;
@@ -35,6 +36,7 @@ class ChatTemplate {
   std::map<std::string, std::string> sources_;  // By name: "default", "tool_use".
   std::string origin_;
   Json special_tokens_;
+  bool is_multimodal_;
 };
 
 }  // namespace sixfold

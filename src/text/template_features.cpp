@@ -88,6 +88,12 @@ std::optional<Json::Member> TemplateFeatures::thinking_argument(const Chat& chat
   return std::nullopt;
 }
 
+bool TemplateFeatures::drops_content(const Chat& chat, bool as_parts) const {
+  const std::optional<std::string> text =
+      try_render(trial_of(chat, as_parts ? text_as_parts(trial_text) : Json(trial_text)));
+  return text && text->find(trial_text) == std::string::npos;
+}
+
 std::vector<std::string> TemplateFeatures::notices(const Chat& chat) const {
   std::vector<std::string> lines;
   for (const auto& [name, value] : chat.arguments) {
@@ -110,14 +116,12 @@ std::vector<std::string> TemplateFeatures::notices(const Chat& chat) const {
       lines.emplace_back("The chat template ignores the tools: describe them in the system message.");
   }
 
-  const auto drops = [&](const Json& content) {
-    if (!has_user_content(chat, content.is_array())) return false;
-    const std::optional<std::string> text = try_render(trial_of(chat, content));
-    return text && text->find(trial_text) == std::string::npos;
+  const auto drops = [&](bool as_parts) {
+    return has_user_content(chat, as_parts) && drops_content(chat, as_parts);
   };
-  if (drops(Json::Array{Json::object({{"type", "text"}, {"text", trial_text}})}))
+  if (drops(/*as_parts=*/true))
     lines.emplace_back("The chat template leaves out content that is a list of parts: give it as a string.");
-  if (drops(trial_text))
+  if (drops(/*as_parts=*/false))
     lines.emplace_back(
         R"(The chat template leaves out content that is a string: give it as [{"type": "text", "text": ...}].)");
   return lines;

@@ -18,6 +18,8 @@ class TemplateFeatures {
 
   // What the chat's `enable_thinking` asks for, as this template spells it. Nothing if it has no such switch.
   std::optional<Json::Member> thinking_argument(const Chat& chat) const;
+  // Whether it leaves out a message's content if that is a string, or else a list of parts.
+  bool drops_content(const Chat& chat, bool as_parts) const;
   // A line on each part of the chat that the template ignores.
   std::vector<std::string> notices(const Chat& chat) const;
 

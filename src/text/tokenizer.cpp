@@ -5,6 +5,7 @@
 #include "base/text_file.h"
 #include "shim/tokenizer.h"
 #include "text/special_tokens.h"
+#include "text/text_files.h"
 
 namespace sixfold {
 namespace {
@@ -26,6 +27,12 @@ std::string read_tokenizer_file(const Path& folder, std::string_view file) {
                  "save_pretrained, which makes one from tokenizer.model or vocab.json"});
 }
 
+void require_utf8(std::string_view text) {
+  if (const size_t good = valid_utf8_length(text); good < text.size())
+    throw Error(Code::bad_input,
+                {.cause = cat("the text is not UTF-8 at byte ", good), .remedy = "convert it to UTF-8"});
+}
+
 }  // namespace
 
 Tokenizer::Tokenizer(const Path& folder) : Tokenizer(folder, "tokenizer.json", std::nullopt) {}
@@ -43,12 +50,17 @@ Tokenizer::Tokenizer(const Path& folder, std::string_view file,
   if (!tokenizer_ || !add(special.added, true) || !add(special.mentioned, false))
     fail_tokenizer(cat("cannot load ", folder / file), error);
   if (const Json* name = special.named.find("eos_token")) end_of_text_ = find(name->as_string());
+  keeps_end_ = read_settings(folder, "tokenizer_config.json")["truncation_side"].string_or("") == "left";
+}
+
+void Tokenizer::lower_case() {
+  std::string error;
+  if (!shim_tokenizer_lower_case(tokenizer_.get(), shim_sink(error)))
+    fail_tokenizer("cannot make the tokenizer lower the case", error);
 }
 
 std::vector<Token> Tokenizer::encode(std::string_view text, Framing framing) const {
-  if (const size_t good = valid_utf8_length(text); good < text.size())
-    throw Error(Code::bad_input,
-                {.cause = cat("the text is not UTF-8 at byte ", good), .remedy = "convert it to UTF-8"});
+  require_utf8(text);
   std::vector<Token> tokens;
   std::string error;
   const bool framed = framing == Framing::add_special_tokens;
@@ -57,6 +69,34 @@ std::vector<Token> Tokenizer::encode(std::string_view text, Framing framing) con
     fail_tokenizer("the tokenizer failed on this text", error);
   if (framed && start_tokens_) tokens.insert(tokens.begin(), start_tokens_->begin(), start_tokens_->end());
   return tokens;
+}
+
+Tokenizer::Fitted Tokenizer::encode_within(int64_t limit, std::string_view text,
+                                           std::optional<std::string_view> second) const {
+  ShimFit fit{.first = shim_text(part_to_keep(limit, text)),
+              .second = shim_text(part_to_keep(limit, second.value_or(""))),
+              .is_pair = second.has_value(),
+              .keeps_end = keeps_end_,
+              .limit = static_cast<size_t>(limit)};
+  Fitted fitted;
+  std::string error;
+  if (!shim_tokenizer_encode_within(tokenizer_.get(), &fit, shim_sink(fitted.tokens), shim_sink(fitted.types),
+                                    shim_sink(error)))
+    fail_tokenizer("the tokenizer failed on this text", error);
+  fitted.was_cut = fit.was_cut;
+  return fitted;
+}
+
+// Twice the tokens keeps this cut well clear of those that stay.
+std::string_view Tokenizer::part_to_keep(int64_t limit, std::string_view text) const {
+  require_utf8(text);
+  for (size_t bytes = 16 * limit + 4096; 2 * bytes < text.size(); bytes *= 2) {
+    size_t cut = keeps_end_ ? text.size() - bytes : bytes;
+    while (static_cast<uint8_t>(text[cut]) >> 6 == 2) --cut;
+    const std::string_view part = keeps_end_ ? text.substr(cut) : text.substr(0, cut);
+    if (std::ssize(encode(part, Framing::as_written)) >= 2 * limit) return part;
+  }
+  return text;
 }
 
 std::optional<int64_t> Tokenizer::estimate_if_far_over(int64_t limit, std::string_view text) const {

@@ -25,8 +25,19 @@ class Tokenizer {
   // With another name for tokenizer.json, and the tokens that start a text in place of that file's framing.
   Tokenizer(const Path& folder, std::string_view file, std::optional<std::vector<Token>> start_tokens);
 
+  void lower_case();  // Every text, from now on. Call it before the tokenizer is shared.
+
   // The text must be UTF-8. The names of special tokens in it become those tokens.
   std::vector<Token> encode(std::string_view text, Framing framing) const;
+  // With the special tokens, and cut to a limit, as Transformers does it: of a pair, the longer text is cut
+  // first. Little of a huge text is read.
+  struct Fitted {
+    std::vector<Token> tokens;
+    std::vector<Token> types;
+    bool was_cut = false;
+  };
+  Fitted encode_within(int64_t limit, std::string_view text,
+                       std::optional<std::string_view> second = {}) const;
   // About how many tokens a huge text has, if its start alone is far over `limit`. It reads no more than
   // that.
   std::optional<int64_t> estimate_if_far_over(int64_t limit, std::string_view text) const;
@@ -42,7 +53,10 @@ class Tokenizer {
   Json decoder() const;                // That part of tokenizer.json.
 
  private:
+  std::string_view part_to_keep(int64_t limit, std::string_view text) const;
+
   std::shared_ptr<ShimTokenizer> tokenizer_;
+  bool keeps_end_ = false;  // Of a text that it cuts.
   std::optional<Token> end_of_text_;
   std::optional<std::vector<Token>> start_tokens_;
 };

@@ -2,16 +2,23 @@
 
 import json
 
+from encoder_checkpoints import ENCODERS
 from model_configs import CONFIGS, TINY_MODELS
+from vision_checkpoints import VISION_MODELS
 
 
 def test_it_lists_exactly_the_families_that_compile(sixfold, tiny_copy):
     listed = [name for family in sixfold.json("models")["families"] for name in family["model_types"]]
-    assert {CONFIGS[model]["model_type"] for model in TINY_MODELS} == set(listed)
+    configs = [CONFIGS[model] for model in TINY_MODELS] + [
+        model.config for model in (ENCODERS | VISION_MODELS).values()
+    ]
+    assert {config["model_type"] for config in configs} | {"roberta", "smolvlm"} == set(listed)  # Two are other names.
     folder = tiny_copy()
     for name in [*listed, "mamba"]:
         (folder / "config.json").write_text(json.dumps({"model_type": name}))
-        assert ("does not know" in sixfold.fails("run", folder, "hi")) == (name == "mamba")
+        assert ("does not know" in sixfold.fails("compile", folder, "--target", "cpu", "-o", "out")) == (
+            name == "mamba"
+        )
 
 
 def test_each_family_has_examples_and_says_how_it_was_verified(sixfold):

@@ -38,7 +38,7 @@ def bf16_pool(mean, deviation, size):
 
 def random_bf16(name, shape, mean, deviation, planted=None):
     """Each row is a different window on one pool of values, which makes even a large model in seconds."""
-    rows, columns = (1, shape[0]) if len(shape) == 1 else (shape[0], shape[-1])
+    rows, columns = (1, shape[0]) if len(shape) == 1 else (shape[0], math.prod(shape[1:]))
     starts = 8192 if rows <= 4096 else 2 * rows
     pool = bf16_pool(mean, deviation, starts + columns)
     draw = random.Random(name).random

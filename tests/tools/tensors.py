@@ -30,7 +30,7 @@ def read(path):
 
 
 def write(path, arrays):
-    names = {"float32": "F32", "float16": "F16", "int8": "I8", "int64": "I64", "float64": "F64"}
+    names = {"float32": "F32", "float16": "F16", "int8": "I8", "int32": "I32", "int64": "I64", "float64": "F64"}
     stored = {name: (names[a.dtype.name], a.shape, a.tobytes()) for name, a in arrays.items()}
     random_checkpoint.write_safetensors(path, stored)
 

@@ -14,6 +14,9 @@ class Shapes(dict):
     def norm(self, name, size, mean=1.0):
         self[f"{name}.weight"] = ((size,), mean, 0.3)
 
+    def layer_norm(self, name, size, parts=("weight", "bias")):
+        self[f"{name}.{parts[0]}"], self[f"{name}.{parts[1]}"] = ((size,), 1.0, 0.3), ((size,), 0.0, 0.3)
+
     def attention(self, name, config, output="o_proj", bias=False, output_bias=None):
         hidden, heads = config["hidden_size"], config["num_attention_heads"]
         size = config.get("head_dim", hidden // heads)

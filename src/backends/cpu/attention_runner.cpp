@@ -48,7 +48,7 @@ class AttentionRunner::Tile {
   }
 
   int64_t first_segment() const { return first_seen(0) / segment_positions; }
-  int64_t end_segment() const { return divide_up(first_token_.position() + range_.count, segment_positions); }
+  int64_t end_segment() const { return divide_up(end_seen(count_ - 1), segment_positions); }
   Rows<float> own_parts() const { return parts_; }
 
   void load_queries() const {
@@ -115,8 +115,13 @@ class AttentionRunner::Tile {
   int64_t first_seen(int64_t query) const {
     return std::max<int64_t>(first_token_.position() + query / group_ + 1 - window_, 0);
   }
+  int64_t end_seen(int64_t query) const {
+    if (first_token_.block_rows > 0) return first_token_.session->position() + first_token_.block_rows;
+    return first_token_.position() + query / group_ + 1;
+  }
   // The queries that see any of a segment.
   int64_t first_query(int64_t segment) const {
+    if (first_token_.block_rows > 0) return 0;
     return std::max<int64_t>(segment * segment_positions - first_token_.position(), 0) * group_;
   }
   int64_t end_query(int64_t segment) const {
@@ -128,8 +133,7 @@ class AttentionRunner::Tile {
     return std::max<int64_t>(first_seen(query) - segment * segment_positions, 0);
   }
   int64_t seen_to(int64_t query, int64_t segment) const {
-    return std::min(first_token_.position() + query / group_ + 1 - segment * segment_positions,
-                    segment_positions);
+    return std::min(end_seen(query) - segment * segment_positions, segment_positions);
   }
 
   const AttentionRunner& runner_;

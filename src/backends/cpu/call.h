@@ -8,20 +8,23 @@
 
 namespace sixfold::cpu {
 
-// The rows of one step(), which all the plan's steps work on.
+// The rows of one step() or encode(), which all the plan's steps work on.
 struct Call {
   struct Token {
-    CpuSession* session = nullptr;
-    int64_t row = 0;  // Within its span.
+    CpuSession* session = nullptr;  // Null in an encoder.
+    int64_t row = 0;                // Within its span or sequence.
+    int64_t block_rows = 0;         // Those of its sequence, or of a span that sees both ways. Otherwise 0.
 
-    int64_t position() const { return session->position() + row; }
+    int64_t position() const { return (session != nullptr ? session->position() : 0) + row; }
   };
   std::vector<Token> tokens;
-  std::vector<int64_t> wanted;  // Indices into `tokens`.
+  std::vector<int64_t> wanted;  // Indices into `tokens`. In an encoder, of the first row of each result.
+  std::span<const Sequence> sequences;
   Inputs inputs;
   Outputs outputs;
 
   int64_t rows(Axis axis) const { return axis == Axis::tokens ? std::ssize(tokens) : std::ssize(wanted); }
+  void check_arrays(const Graph& graph) const;
 };
 
 // The memory behind a plan's buffers.

@@ -37,8 +37,14 @@ CompiledStage compile(const StageSource& source, const Path& folder, const Obser
     throw Error(Code::unsupported,
                 {.cause = cat("the CPU back end does not run ", name_of(format), " weights"),
                  .remedy = "choose --quant w8, w4 or f16, or --device reference"});
-  const Plan plan =
-      make_plan(source.graph, [&](std::string_view name) { return source.weights.format_of(name); });
+  if (source.block_rows > rows_per_call)
+    throw Error(Code::unsupported,
+                {.cause = cat("a picture is ", source.block_rows,
+                              " tokens that see each other, and the CPU back end takes ", rows_per_call),
+                 .remedy = "choose --text-only, or --device reference"});
+  const Plan plan = make_plan(
+      source.graph, [&](std::string_view name) { return source.weights.format_of(name); },
+      SequenceRules::of(source.graph) ? encoder_rows(source.context) : rows_per_call);
   StoredGraphFiles files = store_graph(source, folder, observer, store_packed);
   files.description.set("layout", packed_layout);
   files.description.set("quant", name_of(format));
@@ -49,7 +55,7 @@ CompiledStage compile(const StageSource& source, const Path& folder, const Obser
   return {.description = files.description,
           .memory_bytes = footprint.at(source.context).total(),
           .graphs = {Json::object({{"name", source.name},
-                                   {"rows", rows_per_call},
+                                   {"rows", plan.rows},
                                    {"context", source.context},
                                    {"steps", std::ssize(plan.steps)}})}};
 }
@@ -58,6 +64,12 @@ std::unique_ptr<Stage> load(const StoredStage& stage, const LoadOptions& options
   require_layout(stage);
   require_format(stage);
   return make_stage(stage, options.threads);
+}
+
+std::unique_ptr<EncoderStage> load_encoder(const StoredStage& stage, const LoadOptions& options) {
+  require_layout(stage);
+  require_format(stage);
+  return make_encoder(stage, options.threads);
 }
 
 }  // namespace sixfold::cpu

@@ -37,13 +37,17 @@ void LinearRunner::run(const Linears& step, const Call& call, ThreadPool& pool) 
   };
   int64_t tasks = 0;
   for (const Linears::Product& product : step.products) tasks += tasks_of(product);
-  pool.run(tasks, [&](int64_t task, int /*thread*/) {
+  // Blocks of about one size, so that a block's inputs stay in the L2 cache.
+  const int64_t blocks = divide_up(rows, rows_per_call);
+  pool.run(blocks * tasks, [&](int64_t index, int /*thread*/) {
+    const int64_t start = index / tasks * rows / blocks, end = (index / tasks + 1) * rows / blocks;
+    int64_t task = index % tasks;
     auto product = step.products.begin();
     for (; task >= tasks_of(*product); ++product) task -= tasks_of(*product);
     const int64_t first = task * panels_per_task;
     const auto& [format, panels] = matrices_[product->weight];
-    multiply(arena_.rows(step.x), rows, {format, panels.part(first, panels_per_task)},
-             arena_.rows(product->out).from(0, first * panel_width));
+    multiply(arena_.rows(step.x).from(start), end - start, {format, panels.part(first, panels_per_task)},
+             arena_.rows(product->out).from(start, first * panel_width));
   });
 }
 

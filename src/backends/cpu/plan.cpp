@@ -27,8 +27,8 @@ bool joins_rows(const Node& node) {
 
 class Planner {
  public:
-  Planner(const Graph& graph, const FormatOf& format_of)
-      : graph_(graph), format_of_(format_of), views_(graph.size()) {}
+  Planner(const Graph& graph, const FormatOf& format_of, int64_t rows)
+      : graph_(graph), format_of_(format_of), plan_{.rows = rows}, views_(graph.size()) {}
 
   Plan finish() && {
     for (NodeId id = 0; id < graph_.size(); ++id) add_node(id);
@@ -64,16 +64,27 @@ class Planner {
       case Op::attention: return add_attention(id);
       case Op::causal_conv: return add_convolution(id);
       case Op::gated_delta: return add_recurrence(id);
-      case Op::gelu: return compute(id, {.kind = Kind::gelu, .a = operand(node, 0)});
+      case Op::encoder_attention: return add_encoder_attention(id);
+      case Op::pool:
+        return compute(
+            id, {.kind = Kind::pool, .a = operand(node, 0), .index = static_cast<int64_t>(pooling_of(node))});
+      case Op::group_rows:
+        return compute(id, {.kind = Kind::group_rows, .a = operand(node, 0), .size = node.integer("size")});
+      case Op::gelu:
+        return compute(id,
+                       {.kind = node.flag("exact") ? Kind::exact_gelu : Kind::gelu, .a = operand(node, 0)});
+      case Op::tanh: return compute(id, {.kind = Kind::tanh, .a = operand(node, 0)});
       case Op::silu: return compute(id, {.kind = Kind::silu, .a = operand(node, 0)});
       case Op::sigmoid: return compute(id, {.kind = Kind::sigmoid, .a = operand(node, 0)});
       case Op::wanted_rows: return compute(id, {.kind = Kind::wanted_rows, .a = operand(node, 0)});
       case Op::linear: return add_linears(id);
       case Op::rms_norm:
-        return compute(id, {.kind = Kind::rms_norm,
+      case Op::layer_norm:
+        return compute(id, {.kind = node.op == Op::rms_norm ? Kind::rms_norm : Kind::layer_norm,
                             .a = operand(node, 0),
                             .size = node.shape.back().size,
                             .weight = node.inputs[1],
+                            .bias = node.inputs.size() > 2 ? node.inputs[2] : -1,
                             .number = static_cast<float>(node.number("epsilon"))});
       case Op::add: return add_binary(id, Kind::add);
       case Op::subtract: return add_binary(id, Kind::subtract);
@@ -137,6 +148,20 @@ class Planner {
                          .scale = static_cast<float>(node.number("scale"))});
     use(operand(node, 0));
     use(views_[id]);
+  }
+
+  void add_encoder_attention(NodeId id) {
+    const Node& node = graph_[id];
+    views_[id] = new_buffer(node);
+    start_step(EncoderAttention{.queries = operand(node, 0),
+                                .keys = operand(node, 1),
+                                .values = operand(node, 2),
+                                .out = views_[id],
+                                .head_size = node.shape[2].size,
+                                .scale = static_cast<float>(node.number("scale")),
+                                .sight = Sight::of(node),
+                                .bias = node.inputs.size() > 3 ? node.inputs[3] : -1});
+    for (const View& view : {operand(node, 0), operand(node, 1), operand(node, 2), views_[id]}) use(view);
   }
 
   void add_convolution(NodeId id) {
@@ -318,7 +343,7 @@ class Planner {
         continue;
       }
       int64_t& end = buffer.local ? plan_.local_floats : plan_.shared_floats;
-      buffer.offset = std::exchange(end, end + buffer.stride * (buffer.local ? 1 : rows_per_call));
+      buffer.offset = std::exchange(end, end + buffer.stride * (buffer.local ? 1 : plan_.rows));
       tenants.push_back(index);
     }
   }
@@ -334,6 +359,8 @@ class Planner {
 
 }  // namespace
 
-Plan make_plan(const Graph& graph, const FormatOf& format_of) { return Planner(graph, format_of).finish(); }
+Plan make_plan(const Graph& graph, const FormatOf& format_of, int64_t rows) {
+  return Planner(graph, format_of, rows).finish();
+}
 
 }  // namespace sixfold::cpu

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "graph/sequence.h"
 #include "graph/state.h"
 #include "quant/matrix.h"
 
@@ -49,9 +50,14 @@ struct RowOp {
     sigmoid,
     silu,
     gelu,
+    exact_gelu,
+    tanh,
     set_length,   // Of every `size` floats, to `number`. Each result is written `index` times.
     fade,         // exp(-exp(weight) * softplus(a))
     rms_norm,     // Of every `size` floats, with the epsilon `number`.
+    layer_norm,   // Likewise.
+    pool,         // Of the row's sequence, by the Pooling `index`.
+    group_rows,   // `size` rows of `a`.
     rope_table,   // Of the node `index`.
     rope,         // Of the start of every `size` floats.
     quantise,     // For w8 and w4 linears.
@@ -66,6 +72,7 @@ struct RowOp {
   int64_t index = 0;
   int64_t size = 0;
   NodeId weight = -1;  // Any but a linear's matrix.
+  NodeId bias = -1;    // Of layer_norm.
   float number = 0;
   bool for_w4 = false;  // Of quantise.
 };
@@ -96,6 +103,18 @@ struct Attention {
   float scale = 0;
 };
 
+// Within each sequence.
+struct EncoderAttention {
+  View queries;
+  View keys;
+  View values;
+  View out;
+  int64_t head_size = 0;
+  float scale = 0;
+  Sight sight;
+  NodeId bias = -1;
+};
+
 // The gated delta rule.
 struct Recurrence {
   View queries;
@@ -104,9 +123,10 @@ struct Recurrence {
   int64_t state = 0;
 };
 
-using Step = std::variant<RowPass, Linears, Attention, Recurrence>;
+using Step = std::variant<RowPass, Linears, Attention, EncoderAttention, Recurrence>;
 
 struct Plan {
+  int64_t rows = rows_per_call;  // The most of a call.
   std::vector<Step> steps;
   std::vector<Buffer> buffers;
   std::vector<State> states;
@@ -117,6 +137,6 @@ struct Plan {
 using FormatOf = std::function<WeightFormat(std::string_view matrix)>;
 
 // Throws, naming the op and the node, for anything that the CPU back end cannot run.
-Plan make_plan(const Graph& graph, const FormatOf& format_of);
+Plan make_plan(const Graph& graph, const FormatOf& format_of, int64_t rows = rows_per_call);
 
 }  // namespace sixfold::cpu

@@ -35,9 +35,9 @@ RowRunner::RowRunner(const StoredGraph& stored, const Plan& plan, const Kernels&
 
 void RowRunner::prepare(const StoredGraph& stored, const RowOp& op) {
   if (op.kind == Kind::rope_table) ropes_[op.index] = Rope::of(stored.graph()[static_cast<NodeId>(op.index)]);
+  if (op.bias >= 0) parameters_[op.bias] = stored.floats(stored.graph()[op.bias]).data();
   if (op.weight < 0) return;
-  const Node& weight = stored.graph()[op.weight];
-  const std::span<const float> values = weight.op == Op::constant ? weight.data : stored.floats(weight);
+  const std::span<const float> values = stored.floats(stored.graph()[op.weight]);
   parameters_[op.weight] = values.data();
   if (op.kind == Kind::causal_conv) tables_[op.weight] = transpose(values, op.out.width);
 }
@@ -71,6 +71,18 @@ void RowRunner::run_op(const RowOp& op, const Call& call, int64_t row, int64_t r
     case Kind::sigmoid: kernels_.sigmoid(a, out, width); break;
     case Kind::silu: kernels_.silu(a, out, width); break;
     case Kind::gelu: kernels_.gelu(a, out, width); break;
+    case Kind::exact_gelu: kernels_.exact_gelu(a, out, width); break;
+    case Kind::tanh: std::transform(a, a + width, out, [](float x) { return std::tanh(x); }); break;
+    case Kind::layer_norm:
+      for (int64_t at = 0; at < width; at += op.size)
+        kernels_.layer_norm(a + at, parameters_[op.weight], parameters_[op.bias], op.number, out + at,
+                            op.size);
+      break;
+    case Kind::pool: pool(op, call.sequences[row], arena_.rows(op.a).from(call.wanted[row]), out); break;
+    case Kind::group_rows:
+      for (int64_t i = 0; i < op.size; ++i)
+        std::copy_n(arena_.rows(op.a)[call.wanted[row] + i], op.a.width, out + i * op.a.width);
+      break;
     case Kind::set_length:
       for (int64_t head = 0; head * op.size < width; ++head)
         kernels_.set_length(a + head / op.index * op.size, op.number, out + head * op.size, op.size);
@@ -82,9 +94,13 @@ void RowRunner::run_op(const RowOp& op, const Call& call, int64_t row, int64_t r
       for (int64_t at = 0; at < width; at += op.size)
         kernels_.rms_norm(a + at, parameters_[op.weight], op.number, out + at, op.size);
       break;
-    case Kind::rope_table:
-      ropes_.at(op.index).fill_row(token.position(), token.session->is_long(), {out, out + width});
+    case Kind::rope_table: {
+      const Rope& angles = ropes_.at(op.index);
+      const bool is_long =
+          token.session != nullptr ? token.session->is_long() : token.block_rows > angles.long_after;
+      angles.fill_row(token.position(), is_long, {out, out + width});
       break;
+    }
     case Kind::rope:
       for (int64_t at = 0; at < width; at += op.size) {
         kernels_.rope(a + at, b, out + at, op.b.width);
@@ -97,6 +113,17 @@ void RowRunner::run_op(const RowOp& op, const Call& call, int64_t row, int64_t r
     case Kind::store_cache: token.session->store_cache(op.index, token.row, a, b); break;
     case Kind::store_row: token.session->store_row(op.index, token.row, {a, a + op.a.width}); break;
     case Kind::causal_conv: convolve(op, token, arena_.rows(op.a).from(row), out); break;
+  }
+}
+
+void RowRunner::pool(const RowOp& op, Sequence sequence, Rows<const float> x, float* out) {
+  const auto pooling = static_cast<Pooling>(op.index);
+  std::fill_n(out, op.out.width, pooling == Pooling::max ? -INFINITY : 0.0F);
+  for (int64_t row = sequence.unpooled; row < sequence.rows; ++row) {
+    const float share = pool_share(pooling, sequence, row);
+    std::transform(x[row], x[row] + op.out.width, out, out, [&](float value, float so_far) {
+      return pooling == Pooling::max ? std::max(value, so_far) : so_far + share * value;
+    });
   }
 }
 

@@ -20,6 +20,7 @@ class RowRunner {
  private:
   void prepare(const StoredGraph& stored, const RowOp& op);
   void run_op(const RowOp& op, const Call& call, int64_t row, int64_t rows, int thread) const;
+  static void pool(const RowOp& op, Sequence sequence, Rows<const float> x, float* out);
   // `x` starts at the token's row.
   void convolve(const RowOp& op, Call::Token token, Rows<const float> x, float* out) const;
 

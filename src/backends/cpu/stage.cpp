@@ -44,7 +44,7 @@ class CpuStage final : public Stage {
     list_rows(spans);
     call_.inputs = inputs;
     call_.outputs = outputs;
-    check_arrays();
+    call_.check_arrays(stored_.graph());
     for (const Step& step : plan_.steps) {
       if (const auto* pass = std::get_if<RowPass>(&step)) rows_.run(*pass, call_, pool_);
       if (const auto* linears = std::get_if<Linears>(&step)) linears_.run(*linears, call_, pool_);
@@ -79,23 +79,9 @@ class CpuStage final : public Stage {
       session->begin_step(span);
       for (int64_t row = 0; row < span.rows; ++row) {
         if (row >= span.rows - span.wanted_rows()) call_.wanted.push_back(std::ssize(call_.tokens));
-        call_.tokens.push_back({session, row});
+        call_.tokens.push_back({session, row, span.both_ways ? span.rows : 0});
       }
     }
-  }
-
-  void check_arrays() const {
-    const Graph& graph = stored_.graph();
-    const auto floats_of = [&](NodeId id) {
-      return call_.rows(axis_of(graph[id])) * row_size(graph[id].shape);
-    };
-    ensure(call_.inputs.size() == graph.inputs().size() && call_.outputs.size() == graph.outputs().size(),
-           "a call needs an array for each input and output");
-    for (size_t i = 0; i < call_.inputs.size(); ++i)
-      ensure(std::ssize(call_.inputs[i]) == floats_of(graph.inputs()[i]), "an input has the wrong size");
-    for (size_t i = 0; i < call_.outputs.size(); ++i)
-      ensure(std::ssize(call_.outputs[i]) == floats_of(graph.outputs()[i].node),
-             "an output has the wrong size");
   }
 
   ThreadPool pool_;
@@ -122,8 +108,7 @@ uint64_t working_bytes(const Plan& plan, int64_t context) {
   std::map<int64_t, int64_t> used;  // Floats, by offset.
   for (const Buffer& buffer : plan.buffers)
     if (!buffer.local)
-      used[buffer.offset] =
-          buffer.stride * (buffer.axis == Axis::tokens ? std::min(context, rows_per_call) : 1);
+      used[buffer.offset] = buffer.stride * (buffer.axis == Axis::tokens ? std::min(context, plan.rows) : 1);
   int64_t floats = plan.local_floats;
   for (const auto& [offset, size] : used) floats += size;
   return floats * sizeof(float) + StateLayout(plan.states, context).bytes();

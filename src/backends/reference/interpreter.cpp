@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 namespace sixfold::reference {
 namespace {
@@ -25,6 +26,25 @@ WeightAccess WeightAccess::rounding(const Weights& weights) {
   return {.with_matrix = [&weights](const Node& weight,
                                     const UseMatrix& use) { use(weights.matrix(weight.name).view()); },
           .floats = [&weights](const Node& weight) { return weights.floats(weight.name); }};
+}
+
+WeightAccess WeightAccess::stored(const std::shared_ptr<const StoredGraph>& stored) {
+  auto matrices = std::make_shared<std::map<std::string, MatrixView>>();
+  const std::vector<bool> is_matrix = find_matrices(stored->graph());
+  for (NodeId id = 0; id < stored->graph().size(); ++id) {
+    if (!is_matrix[id]) continue;
+    const Node& weight = stored->graph()[id];
+    const std::optional<MatrixView> matrix = find_matrix(stored->file(), weight.name);
+    if (!matrix || weight.shape != Shape{matrix->rows, matrix->columns}) stored->fail_weight(weight);
+    matrices->emplace(weight.name, *matrix);
+  }
+  return {
+      .with_matrix = [matrices](const Node& weight, const UseMatrix& use) { use(matrices->at(weight.name)); },
+      .floats =
+          [stored](const Node& weight) {
+            const std::span<const float> values = stored->floats(weight);
+            return std::vector<float>(values.begin(), values.end());
+          }};
 }
 
 Interpreter::Interpreter(Graph graph, WeightAccess weights, ThreadPool& pool)
@@ -81,7 +101,10 @@ Tensor Interpreter::evaluate(NodeId id, Dims dims, std::span<const Tensor* const
       linear(*in[0], matrix, in.size() > 2 ? in[2] : nullptr, out, pool_);
       if (works_in_integers(node)) drop_low_bits(*graph_[node.inputs[0]].encoding, matrix.scales, 8, out);
     });
-  } else if (has_state(node.op) || node.op == Op::rope_table || node.op == Op::wanted_rows) {
+  } else if (node.op == Op::encoder_attention) {
+    encoder_attention(node, in, out, pool_);
+  } else if (has_state(node.op) || node.op == Op::rope_table || node.op == Op::wanted_rows ||
+             node.op == Op::pool) {
     call.session_op(id, in, out);
   } else {
     run_plain_op(node, in, out);

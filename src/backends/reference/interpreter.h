@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "backend/stored_graph.h"
 #include "backends/reference/ops.h"
 #include "backends/reference/reference.h"
 
@@ -16,12 +17,14 @@ struct WeightAccess {
   std::function<std::vector<float>(const Node& weight)> floats;
 
   static WeightAccess rounding(const Weights& weights);  // Which must outlive it.
+  static WeightAccess stored(const std::shared_ptr<const StoredGraph>& stored);
 };
 
 // Runs a graph node by node, whole ops and primitives alike. A node with an encoding is rounded to it.
 class Interpreter {
  public:
-  // Fills `out` for an op that depends on a session: rope_table, attention, causal_conv or wanted_rows.
+  // Fills `out` for an op that depends on the session or the sequence: one with state, rope_table,
+  // wanted_rows or pool.
   using SessionOp = std::function<void(NodeId id, std::span<const Tensor* const> in, Tensor& out)>;
   struct Call {
     int64_t tokens = 0;  // The lengths of the named axes.

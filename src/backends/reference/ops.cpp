@@ -36,6 +36,8 @@ float gelu(float x) {
   return x / 2 * (1 + std::tanh(root_of_two_over_pi * (x + 0.044715F * x * x * x)));
 }
 
+float exact_gelu(float x) { return x / 2 * std::erfc(-x / std::numbers::sqrt2_v<float>); }
+
 std::vector<float> with_length(const float* x, int64_t size, float length) {
   constexpr float epsilon = 1e-6F;
   const float scale = length / std::sqrt(dot(x, x, size) + epsilon);
@@ -96,6 +98,19 @@ void rms_norm(const Tensor& x, const Tensor& gain, double epsilon, Tensor& out) 
   }
 }
 
+void layer_norm(const Tensor& x, const Tensor& gain, const Tensor& bias, double epsilon, Tensor& out) {
+  const int64_t width = x.dims.back();
+  Tensor centred = x;
+  for (int64_t start = 0; start < std::ssize(x.data); start += width) {
+    const std::span<float> row = std::span(centred.data).subspan(start, width);
+    const auto mean =
+        static_cast<float>(std::accumulate(row.begin(), row.end(), 0.0) / static_cast<double>(width));
+    for (float& value : row) value -= mean;
+  }
+  rms_norm(centred, gain, epsilon, out);
+  for (int64_t i = 0; i < std::ssize(out.data); ++i) out.data[i] += bias.data[i % width];
+}
+
 void rope(const Tensor& x, const Tensor& table, Tensor& out) {
   const int64_t heads = x.dims[1], half = table.dims[2];
   out.data = x.data;
@@ -151,6 +166,52 @@ void gather(const Tensor& x, const Tensor& indices, Tensor& out) {
   }
 }
 
+struct Scoring {
+  float scale = 1;
+  Sight sight;
+  bool sees_all_later = false;  // Whatever the sight says of the rows after a query's.
+  std::optional<DistanceBias> bias;
+};
+
+// One head's shares, for queries at the positions from `first` on.
+void score(Strided<const float> q, Strided<const float> keys, int64_t first, const Scoring& scoring,
+           Strided<float> shares) {
+  multiply(q, keys.transposed(), shares, Into::assign);
+  for (int64_t row = 0; row < q.rows; ++row) {
+    const int64_t start = scoring.sight.first_seen(first + row);
+    const int64_t end = scoring.sees_all_later ? keys.rows : scoring.sight.end_seen(first + row, keys.rows);
+    const std::span<float> all(&shares(row, 0), keys.rows), seen = all.subspan(start, end - start);
+    for (float& score : seen) score *= scoring.scale;
+    if (scoring.bias) scoring.bias->add_to(seen, first + row, start);
+    softmax(seen);
+    std::ranges::fill(all.first(start), 0.0F);
+    std::ranges::fill(all.subspan(end), 0.0F);
+  }
+}
+
+void attend(const Tensor& q, std::span<const float> keys, std::span<const float> values, int64_t kv_heads,
+            const Scoring& scoring, const Tensor* bias, Tensor& out, ThreadPool& pool) {
+  constexpr int64_t block = 96;  // Rows that are scored together.
+  const int64_t rows = q.dims[0], heads = q.dims[1], size = q.dims[2];
+  const int64_t positions = std::ssize(keys) / (kv_heads * size), blocks = (rows + block - 1) / block;
+  std::vector<std::vector<float>> scratch(pool.size(), std::vector<float>(std::min(block, rows) * positions));
+  pool.run(heads * blocks, [&](int64_t index, int thread) {
+    const int64_t head = index / blocks, first = index % blocks * block,
+                  count = std::min(block, rows - first);
+    const int64_t position = positions - rows + first;
+    const int64_t seen =
+        scoring.sees_all_later ? positions : scoring.sight.end_seen(position + count - 1, positions);
+    const int64_t at = (first * heads + head) * size, kv_at = head / (heads / kv_heads) * size;
+    Scoring own = scoring;
+    if (bias != nullptr) own.bias.emplace(bias->data, heads, head);
+    const Strided<float> shares{scratch[thread].data(), count, seen};
+    score({&q.data[at], count, size, heads * size}, {&keys[kv_at], seen, size, kv_heads * size}, position,
+          own, shares);
+    multiply(shares, {&values[kv_at], seen, size, kv_heads * size},
+             {&out.data[at], count, size, heads * size}, Into::assign);
+  });
+}
+
 }  // namespace
 
 void run_plain_op(const Node& node, std::span<const Tensor* const> in, Tensor& out) {
@@ -158,11 +219,18 @@ void run_plain_op(const Node& node, std::span<const Tensor* const> in, Tensor& o
   switch (node.op) {
     case Op::rope: rope(x, *in[1], out); break;
     case Op::rms_norm: rms_norm(x, *in[1], node.number("epsilon"), out); break;
+    case Op::layer_norm: layer_norm(x, *in[1], *in[2], node.number("epsilon"), out); break;
+    case Op::maximum: elementwise(x, *in[1], out, [](float a, float b) { return std::max(a, b); }); break;
+    case Op::tanh:
+      std::ranges::transform(x.data, out.data.begin(), [](float v) { return std::tanh(v); });
+      break;
     case Op::add: elementwise(x, *in[1], out, std::plus()); break;
     case Op::subtract: elementwise(x, *in[1], out, std::minus()); break;
     case Op::multiply: elementwise(x, *in[1], out, std::multiplies()); break;
     case Op::sigmoid: std::ranges::transform(x.data, out.data.begin(), sigmoid); break;
-    case Op::gelu: std::ranges::transform(x.data, out.data.begin(), gelu); break;
+    case Op::gelu:
+      std::ranges::transform(x.data, out.data.begin(), node.flag("exact") ? exact_gelu : gelu);
+      break;
     case Op::softplus: std::ranges::transform(x.data, out.data.begin(), softplus); break;
     case Op::exp:
       std::ranges::transform(x.data, out.data.begin(), [](float v) { return std::exp(v); });
@@ -174,6 +242,7 @@ void run_plain_op(const Node& node, std::span<const Tensor* const> in, Tensor& o
     case Op::slice: slice(x, node.integer("axis"), node.integer("start"), out); break;
     case Op::concat: concat(in, node.integer("axis"), out); break;
     case Op::convert:
+    case Op::group_rows:
     case Op::reshape: out.data = x.data; break;
     case Op::transpose: transpose(x, node.integer("axis"), out); break;
     case Op::gather: gather(x, *in[1], out); break;
@@ -205,35 +274,32 @@ void linear(const Tensor& x, const MatrixView& weight, const Tensor* bias, Tenso
 
 void attention_shares(Strided<const float> q, Strided<const float> keys, float scale, int64_t window,
                       Strided<float> shares) {
-  multiply(q, keys.transposed(), shares, Into::assign);
-  for (int64_t row = 0; row < q.rows; ++row) {
-    const int64_t end = keys.rows - q.rows + row + 1,
-                  start = window > 0 ? std::max<int64_t>(end - window, 0) : 0;
-    const std::span<float> all(&shares(row, 0), keys.rows), seen = all.subspan(start, end - start);
-    for (float& score : seen) score *= scale;
-    softmax(seen);
-    std::ranges::fill(all.first(start), 0.0F);
-    std::ranges::fill(all.subspan(end), 0.0F);
-  }
+  score(q, keys, keys.rows - q.rows, {scale, {.causal = true, .window = window}}, shares);
 }
 
 void attention(const Tensor& q, std::span<const float> keys, std::span<const float> values, int64_t kv_heads,
-               float scale, int64_t window, Tensor& out, ThreadPool& pool) {
-  constexpr int64_t block = 96;  // Rows that are scored together.
-  const int64_t rows = q.dims[0], heads = q.dims[1], size = q.dims[2];
-  const int64_t positions = std::ssize(keys) / (kv_heads * size), blocks = (rows + block - 1) / block;
-  std::vector<std::vector<float>> scratch(pool.size(), std::vector<float>(std::min(block, rows) * positions));
-  pool.run(heads * blocks, [&](int64_t index, int thread) {
-    const int64_t head = index / blocks, first = index % blocks * block,
-                  count = std::min(block, rows - first);
-    const int64_t seen = positions - rows + first + count;
-    const int64_t at = (first * heads + head) * size, kv_at = head / (heads / kv_heads) * size;
-    const Strided<float> shares{scratch[thread].data(), count, seen};
-    attention_shares({&q.data[at], count, size, heads * size}, {&keys[kv_at], seen, size, kv_heads * size},
-                     scale, window, shares);
-    multiply(shares, {&values[kv_at], seen, size, kv_heads * size},
-             {&out.data[at], count, size, heads * size}, Into::assign);
-  });
+               float scale, int64_t window, Tensor& out, ThreadPool& pool, bool both_ways) {
+  attend(q, keys, values, kv_heads, {scale, {.causal = true, .window = window}, both_ways}, nullptr, out,
+         pool);
+}
+
+void encoder_attention(const Node& node, std::span<const Tensor* const> in, Tensor& out, ThreadPool& pool) {
+  attend(*in[0], in[1]->data, in[2]->data, in[1]->dims[1],
+         {static_cast<float>(node.number("scale")), Sight::of(node)}, in.size() > 3 ? in[3] : nullptr, out,
+         pool);
+}
+
+void pool_rows(const Node& node, const Tensor& x, Sequence sequence, Tensor& out) {
+  const Pooling pooling = pooling_of(node);
+  const int64_t width = x.dims[1];
+  if (pooling == Pooling::max) std::ranges::fill(out.data, -INFINITY);
+  for (int64_t row = sequence.unpooled; row < sequence.rows; ++row) {
+    const float share = pool_share(pooling, sequence, row);
+    for (int64_t i = 0; i < width; ++i) {
+      const float value = x.data[row * width + i];
+      out.data[i] = pooling == Pooling::max ? std::max(value, out.data[i]) : out.data[i] + share * value;
+    }
+  }
 }
 
 void causal_conv(std::span<const float> rows, const Tensor& weight, const Tensor* bias, Tensor& out) {

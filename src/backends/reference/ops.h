@@ -7,7 +7,7 @@
 
 #include "base/matmul.h"
 #include "base/thread_pool.h"
-#include "graph/graph.h"
+#include "graph/sequence.h"
 #include "quant/matrix.h"
 
 namespace sixfold::reference {
@@ -34,7 +34,11 @@ void attention_shares(Strided<const float> q, Strided<const float> keys, float s
 
 // `keys` and `values` hold every position so far, [positions, kv_heads, d], and end with those of q's rows.
 void attention(const Tensor& q, std::span<const float> keys, std::span<const float> values, int64_t kv_heads,
-               float scale, int64_t window, Tensor& out, ThreadPool& pool);
+               float scale, int64_t window, Tensor& out, ThreadPool& pool, bool both_ways = false);
+
+// These two take the op's inputs, which are one sequence.
+void encoder_attention(const Node& node, std::span<const Tensor* const> in, Tensor& out, ThreadPool& pool);
+void pool_rows(const Node& node, const Tensor& x, Sequence sequence, Tensor& out);
 
 // `rows` is the window followed by the new rows.
 void causal_conv(std::span<const float> rows, const Tensor& weight, const Tensor* bias, Tensor& out);

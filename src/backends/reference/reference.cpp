@@ -28,7 +28,8 @@ class ReferenceSession final : public Session {
     }
   }
 
-  void attend(NodeId id, std::span<const Tensor* const> in, const Node& node, Tensor& out, ThreadPool& pool) {
+  void attend(NodeId id, std::span<const Tensor* const> in, const Node& node, bool both_ways, Tensor& out,
+              ThreadPool& pool) {
     Cache& cache = caches_[id];
     const auto extend = [&](std::vector<float>& stored, const Tensor& rows) {
       stored.resize(position() * rows.dims[1] * rows.dims[2]);
@@ -37,7 +38,7 @@ class ReferenceSession final : public Session {
     extend(cache.keys, *in[1]);
     extend(cache.values, *in[2]);
     attention(*in[0], cache.keys, cache.values, in[1]->dims[1], static_cast<float>(node.number("scale")),
-              node.integer_or_zero("window"), out, pool);
+              node.integer_or_zero("window"), out, pool, both_ways);
   }
 
   void convolve(NodeId id, std::span<const Tensor* const> in, Tensor& out) {
@@ -120,13 +121,12 @@ class ReferenceStage final : public Stage {
 
  private:
   void run(std::span<const Span> spans, Inputs inputs, Outputs outputs) override {
-    auto& session = static_cast<ReferenceSession&>(*spans[0].session);
     const std::vector<Tensor> results =
         interpreter_.run({.tokens = spans[0].rows,
                           .wanted = spans[0].wanted_rows(),
                           .inputs = {inputs.begin(), inputs.end()},
                           .session_op = [&](NodeId id, std::span<const Tensor* const> in,
-                                            Tensor& out) { run_op(session, id, in, out); },
+                                            Tensor& out) { run_op(spans[0], id, in, out); },
                           .watch = watch_});
     for (size_t i = 0; i < results.size(); ++i) {
       ensure(outputs[i].size() == results[i].data.size(), "an output has the wrong size");
@@ -134,10 +134,11 @@ class ReferenceStage final : public Stage {
     }
   }
 
-  void run_op(ReferenceSession& session, NodeId id, std::span<const Tensor* const> in, Tensor& out) {
+  void run_op(const Span& span, NodeId id, std::span<const Tensor* const> in, Tensor& out) {
+    auto& session = static_cast<ReferenceSession&>(*span.session);
     const Node& node = interpreter_.graph()[id];
     if (node.op == Op::attention) {
-      session.attend(id, in, node, out, pool_);
+      session.attend(id, in, node, span.both_ways, out, pool_);
     } else if (node.op == Op::causal_conv) {
       session.convolve(id, in, out);
     } else if (node.op == Op::gated_delta) {
@@ -171,6 +172,10 @@ std::unique_ptr<Stage> simulate(const StageSource& source, int threads,
   return interpret_expanded(source, shapes, /*shard_count=*/1, threads, std::move(owner));
 }
 
+int64_t rows_of_call(const Graph& graph, int64_t context) {
+  return SequenceRules::of(graph) ? context : std::min(context, rows_per_call);
+}
+
 // Sessions at full context, and the three widest results of a call.
 uint64_t working_bytes(const Graph& graph, int64_t context) {
   int64_t floats = 0;
@@ -181,7 +186,7 @@ uint64_t working_bytes(const Graph& graph, int64_t context) {
   int64_t widest = 0;
   for (const Node& node : graph.nodes())
     if (node.shape[0] == tokens_axis) widest = std::max(widest, row_size(node.shape));
-  return (floats + 3 * widest * std::min(context, rows_per_call)) * sizeof(float);
+  return (floats + 3 * widest * rows_of_call(graph, context)) * sizeof(float);
 }
 
 }  // namespace
@@ -199,21 +204,14 @@ CompiledStage compile(const StageSource& source, const Path& folder, const Obser
   files.description.set("memory", footprint.to_json());
   return {.description = files.description,
           .memory_bytes = footprint.at(source.context).total(),
-          .graphs = {
-              Json::object({{"name", source.name}, {"rows", rows_per_call}, {"context", source.context}})}};
+          .graphs = {Json::object({{"name", source.name},
+                                   {"rows", SequenceRules::of(source.graph) ? source.context : rows_per_call},
+                                   {"context", source.context}})}};
 }
 
 std::unique_ptr<Stage> load(const StoredStage& stage, const LoadOptions& options) {
   const auto stored = std::make_shared<const StoredGraph>(stage);
-  auto matrices = std::make_shared<std::map<std::string, MatrixView>>();
-  const std::vector<bool> is_matrix = find_matrices(stored->graph());
-  for (NodeId id = 0; id < stored->graph().size(); ++id) {
-    if (!is_matrix[id]) continue;
-    const Node& weight = stored->graph()[id];
-    const std::optional<MatrixView> matrix = find_matrix(stored->file(), weight.name);
-    if (!matrix || weight.shape != Shape{matrix->rows, matrix->columns}) stored->fail_weight(weight);
-    matrices->emplace(weight.name, *matrix);
-  }
+  WeightAccess weights = WeightAccess::stored(stored);
   if (const JsonField file = stage.description["precision"]; file.present()) {
     const PrecisionPlan plan = PrecisionPlan::from_json(JsonField::read(
         stage.bundle.file(file.string()), Code::bad_bundle, std::string(Bundle::damage_remedy)));
@@ -221,14 +219,6 @@ std::unique_ptr<Stage> load(const StoredStage& stage, const LoadOptions& options
         stored, Weights(stored->file(), WeightFormat::f32, &stored->file()));
     return simulate({"", stored->graph(), kept->second, stage.context, &plan}, options.threads, kept);
   }
-  WeightAccess weights{
-      .with_matrix = [matrices](const Node& weight,
-                                const WeightAccess::UseMatrix& use) { use(matrices->at(weight.name)); },
-      .floats =
-          [stored](const Node& weight) {
-            const std::span<const float> values = stored->floats(weight);
-            return std::vector<float>(values.begin(), values.end());
-          }};
   return std::make_unique<ReferenceStage>(stored->graph(), std::move(weights), stage.context,
                                           options.threads);
 }

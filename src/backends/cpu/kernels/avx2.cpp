@@ -145,7 +145,9 @@ std::optional<Kernels> avx2_kernels() {
                  .sigmoid = vectorised<loops::sigmoid>,
                  .silu = vectorised<loops::silu>,
                  .gelu = vectorised<loops::gelu>,
+                 .exact_gelu = vectorised<loops::exact_gelu>,
                  .rms_norm = vectorised<loops::rms_norm>,
+                 .layer_norm = vectorised<loops::layer_norm>,
                  .exponentiate = vectorised<loops::exponentiate>,
                  .set_length = vectorised<loops::set_length>,
                  .delta_rule = delta_rule_avx2};

@@ -127,7 +127,10 @@ struct Kernels {
   Unary sigmoid;
   Unary silu;
   Unary gelu;
+  Unary exact_gelu;
   void (*rms_norm)(const float* x, const float* gain, float epsilon, float* out, int64_t size);
+  void (*layer_norm)(const float* x, const float* gain, const float* bias, float epsilon, float* out,
+                     int64_t size);
   // Replaces each score with exp(score - largest). The total is NaN if a score is not finite.
   SoftmaxPart (*exponentiate)(float* scores, int64_t size);
   // out = length * x / sqrt(x . x + 10^-6)

@@ -118,7 +118,9 @@ std::optional<Kernels> portable_kernels() {
                  .sigmoid = loops::sigmoid,
                  .silu = loops::silu,
                  .gelu = loops::gelu,
+                 .exact_gelu = loops::exact_gelu,
                  .rms_norm = loops::rms_norm,
+                 .layer_norm = loops::layer_norm,
                  .exponentiate = loops::exponentiate,
                  .set_length = loops::set_length,
                  .delta_rule = delta_rule_portable};

@@ -82,6 +82,18 @@ inline void gelu(const float* x, float* __restrict out, int64_t size) {
   for (int64_t i = 0; i < size; ++i) out[i] = x[i] / (1 + exp(-x[i] * (linear + cubic * x[i] * x[i])));
 }
 
+// x times the normal distribution's function, whose tail is Abramowitz and Stegun's 26.2.17: within 10^-7.
+inline void exact_gelu(const float* x, float* __restrict out, int64_t size) {
+  for (int64_t i = 0; i < size; ++i) {
+    const float t = 1 / (1 + 0.2316419F * std::fabs(x[i]));
+    const float series =
+        t *
+        (0.127414796F + t * (-0.142248368F + t * (0.710706871F + t * (-0.726576013F + t * 0.530702714F))));
+    const float tail = exp(-0.5F * x[i] * x[i]) * series;
+    out[i] = x[i] * (x[i] < 0 ? tail : 1 - tail);
+  }
+}
+
 inline void set_length(const float* x, float length, float* __restrict out, int64_t size) {
   const float scale = length / std::sqrt(sum(size, [x](int64_t i) { return x[i] * x[i]; }) + 1e-6F);
   for (int64_t i = 0; i < size; ++i) out[i] = x[i] * scale;
@@ -91,6 +103,14 @@ inline void rms_norm(const float* x, const float* gain, float epsilon, float* __
   const float squares = sum(size, [x](int64_t i) { return x[i] * x[i]; });
   const float scale = 1 / std::sqrt(squares / static_cast<float>(size) + epsilon);
   for (int64_t i = 0; i < size; ++i) out[i] = x[i] * scale * gain[i];
+}
+
+inline void layer_norm(const float* x, const float* gain, const float* bias, float epsilon,
+                       float* __restrict out, int64_t size) {
+  const float mean = sum(size, [x](int64_t i) { return x[i]; }) / static_cast<float>(size);
+  const float squares = sum(size, [x, mean](int64_t i) { return (x[i] - mean) * (x[i] - mean); });
+  const float scale = 1 / std::sqrt(squares / static_cast<float>(size) + epsilon);
+  for (int64_t i = 0; i < size; ++i) out[i] = (x[i] - mean) * scale * gain[i] + bias[i];
 }
 
 inline SoftmaxPart exponentiate(float* scores, int64_t size) {

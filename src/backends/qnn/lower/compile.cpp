@@ -51,11 +51,11 @@ class StageCompiler {
           source_.weights, chip_.fit(plan_.tuning));
       release_free_memory();
       if (inspect_) graphs.push_back({shape, {make_executable(context, lowered.handle, lowered.info)}});
-      graphs_.push_back(Json::object({{"name", name},
-                                      {"rows", shape.rows},
-                                      {"context", shape.past},
-                                      {"logit_rows", shape.wanted()},
-                                      {"file", planned.file}}));
+      Json& entry = graphs_.emplace_back(Json::object({{"name", name}, {"rows", shape.rows}}));
+      entry.set("context", shape.sequences > 0 ? shape.length() : shape.past);
+      entry.set(shape.sequences > 0 ? "sequences" : "logit_rows",
+                shape.sequences > 0 ? shape.sequences : shape.wanted());
+      entry.set("file", planned.file);
     }
     if (inspect_) inspect_(planned.shard, graphs);
     return context->serialise();
@@ -77,11 +77,9 @@ class StageCompiler {
       for (const std::string& file : files)
         shards.push_back(
             Json::object({{"file", file}, {"graph", plan_.graph_name(source_.name, shape, shards.size())}}));
-      variants.push_back(Json::object({{"rows", shape.rows},
-                                       {"past", shape.past},
-                                       {"all_wanted", shape.all_wanted},
-                                       {"own_weights", own_weights},
-                                       {"shards", shards}}));
+      Json& variant = variants.emplace_back(describe_shape(shape));
+      variant.set("own_weights", own_weights);
+      variant.set("shards", shards);
     }
     return Json::object({{"soc_id", target_.soc.id},
                          {"arch", chip_.arch},

@@ -127,6 +127,9 @@ class Lowering {
     switch (node.op) {
       case Op::linear: add_linear(id); break;
       case Op::rms_norm: add_rms_norm(id); break;
+      case Op::layer_norm: add_layer_norm(id); break;
+      case Op::maximum: emit(id, "ElementWiseMaximum"); break;
+      case Op::tanh: emit(id, "Tanh"); break;
       case Op::slice: add_slice(id); break;
       case Op::convert: emit(id, conversion_op(graph_[node.inputs[0]], node)); break;
       case Op::add: emit(id, "ElementWiseAdd"); break;
@@ -228,11 +231,19 @@ class Lowering {
     const abi::Tensor bias = writer_.numbers(
         node.name + ".bias", result.is_integer() ? Encoding{NumberType::int8, result.scale / 2, 0} : result,
         channels, std::vector<float>(channels[0], result.scale / 2));
+    emit(id, "RmsNorm", norm_parameters(node), {operand(node.inputs[0]), operand(node.inputs[1], 1), bias});
+  }
+
+  void add_layer_norm(NodeId id) {
+    const Node& node = graph_[id];
+    emit(id, "LayerNorm", norm_parameters(node),
+         {operand(node.inputs[0]), operand(node.inputs[1], 1), operand(node.inputs[2], 1)});
+  }
+
+  std::vector<abi::Parameter> norm_parameters(const Node& node) {
     const auto epsilon = std::bit_cast<uint32_t>(static_cast<float>(node.number("epsilon")));
-    emit(id, "RmsNorm",
-         {GraphWriter::scalar("epsilon", Type::f32, epsilon),
-          writer_.array("axes", Type::u32, {1}, {rank - 1})},
-         {operand(node.inputs[0]), operand(node.inputs[1], 1), bias});
+    return {GraphWriter::scalar("epsilon", Type::f32, epsilon),
+            writer_.array("axes", Type::u32, {1}, {rank - 1})};
   }
 
   // In integers it is read from a table over the input's whole range, which one large value makes coarse.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <numeric>
 
 #include "backends/qnn/lower/sharding.h"
 
@@ -41,6 +42,40 @@ std::vector<StaticShape> medium_shapes(int64_t context, Growth growth, const Tun
   return shapes;
 }
 
+// For the spans that see both ways, in the buckets of narrow calls.
+void add_block_shapes(std::vector<StaticShape>& shapes, const StageSource& source, const Tuning& tuning) {
+  if (source.block_rows == 0) return;
+  for (const StaticShape& shape : std::vector(shapes))
+    if (shape.rows == tuning.tile_rows && shape.all_wanted)
+      shapes.push_back({source.block_rows, shape.past, false, tuning.wide_attention, /*both_ways=*/true});
+}
+
+// Lengths that double, each for as many sequences as make a wide call, and the short ones for a lone sequence
+// too. Where each graph has its own copy of the weights, there are far fewer.
+std::vector<StaticShape> encoder_shapes(const SequenceRules& rules, int64_t context, bool shares_weights,
+                                        const Tuning& tuning) {
+  std::vector<StaticShape> shapes;
+  const auto add = [&](int64_t sequences, int64_t length) {
+    shapes.push_back({.rows = sequences * length,
+                      .sequences = sequences,
+                      .group = rules.group,
+                      .most_scores = tuning.most_scores});
+  };
+  if (rules.length > 0) return add(1, rules.length), shapes;
+  if (rules.group > 0) {  // Tiles come one at a time, and are seldom small.
+    const int64_t unit = std::lcm(bucket_multiple, rules.group), units = (context + unit - 1) / unit;
+    if (shares_weights && units > 1) add(1, units / 2 * unit);
+    return add(1, units * unit), shapes;
+  }
+  for (const int64_t length : buckets(bucket_multiple, shares_weights ? 2 : 4, context)) {
+    const int64_t together =
+        std::max<int64_t>((shares_weights ? tuning.encoder_rows : 2 * bucket_multiple) / length, 1);
+    if (shares_weights && together > 2) add(1, length);
+    add(together, length);
+  }
+  return shapes;
+}
+
 // The buckets of wide calls count the new rows: the first has no cache at all.
 std::vector<StaticShape> shapes_for_shared_weights(const StageSource& source, Growth growth,
                                                    const Tuning& tuning) {
@@ -57,6 +92,7 @@ std::vector<StaticShape> shapes_for_shared_weights(const StageSource& source, Gr
     for (const int64_t total : buckets(wide_rows, growth.wide, context))
       shapes.push_back({wide_rows, total - wide_rows, false, tuning.wide_attention});
   }
+  add_block_shapes(shapes, source, tuning);
   return shapes;
 }
 
@@ -106,7 +142,8 @@ int64_t affordable_copies(const StageSource& source, const Target& target, const
 }
 
 Plan plan_unshared(const StageSource& source, const Target& target, const Tuning& tuning,
-                   const std::vector<StaticShape>& shapes) {
+                   std::vector<StaticShape> shapes) {
+  add_block_shapes(shapes, source, tuning);
   return {shapes, Sharding(source, target, tuning).split({&shapes.back(), 1}), tuning, shapes.size()};
 }
 
@@ -127,12 +164,23 @@ Plan plan_shared(const StageSource& source, const Target& target, const Tuning& 
   return plan;
 }
 
+Plan plan_encoder(const StageSource& source, const SequenceRules& rules, const Target& target,
+                  const Tuning& tuning) {
+  std::vector<StaticShape> shapes = encoder_shapes(rules, source.context, target.share_weights, tuning);
+  // A lone graph has nothing to share, and the emulator can then load it.
+  if (!target.share_weights || shapes.size() == 1)
+    return plan_unshared(source, target, tuning, std::move(shapes));
+  return {shapes, Sharding(source, target, tuning).split(shapes), tuning};
+}
+
 }  // namespace
 
 std::string Plan::graph_name(const std::string& stage, const StaticShape& shape, size_t shard) const {
   const StaticShape simplest = ShapeUse::of(shards[shard]).simplest(shape);
-  return cat(stage, "_rows", simplest.rows, "_past", simplest.past,
-             shards.size() > 1 ? cat("_shard", shard) : "");
+  const std::string size = shape.sequences > 0 ? cat("_", shape.sequences, "x", shape.length())
+                                               : cat(simplest.both_ways ? "_block" : "_rows", simplest.rows,
+                                                     "_past", simplest.past);
+  return cat(stage, size, shards.size() > 1 ? cat("_shard", shard) : "");
 }
 
 std::vector<PlannedContext> Plan::contexts(const std::string& stage) const {
@@ -162,6 +210,7 @@ size_t Plan::graph_count() const {
 
 Plan plan_stage(const StageSource& source, const Target& target) {
   const Tuning tuning = Tuning::choose(source.precision != nullptr);
+  if (const auto rules = SequenceRules::of(source.graph)) return plan_encoder(source, *rules, target, tuning);
   if (!target.share_weights)
     return plan_unshared(source, target, tuning, shapes_for_unshared_weights(source.context, tuning));
   // Each graph makes the shards smaller, and each shard is a call. Where there are many, the weights also
@@ -175,7 +224,11 @@ Plan plan_stage(const StageSource& source, const Target& target) {
 
 Plan plan_one_graph(const StageSource& source, const Target& target) {
   const Tuning tuning = Tuning::choose(source.precision != nullptr);
-  return plan_unshared(source, target, tuning, {shapes_for_unshared_weights(source.context, tuning).back()});
+  const std::optional<SequenceRules> rules = SequenceRules::of(source.graph);
+  return plan_unshared(
+      source, target, tuning,
+      {rules ? encoder_shapes(*rules, source.context, /*shares_weights=*/false, tuning).back()
+             : shapes_for_unshared_weights(source.context, tuning).back()});
 }
 
 }  // namespace sixfold::qnn

@@ -47,7 +47,8 @@ struct Plan {
 
 Plan plan_stage(const StageSource& source, const Target& target);
 
-// For a compiler that cannot share weights: one tile of rows over the whole context, and so one copy.
+// For a compiler that cannot share weights: one tile of rows over the whole context, or an encoder's longest
+// sequence, and so one copy.
 Plan plan_one_graph(const StageSource& source, const Target& target);
 
 }  // namespace sixfold::qnn

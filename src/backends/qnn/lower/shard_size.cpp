@@ -30,6 +30,9 @@ ShardSize size_of_attention(const Node& node, const State& cache, const StageSou
   return {.attentions = {{cache, node.shape[1].size, cache.heads * cache.width * pair_bytes}}};
 }
 
+// Of one head of an encoder.
+int64_t scores_of(const StaticShape& shape) { return shape.sequences > 0 ? shape.rows * shape.length() : 0; }
+
 ShardSize size_of_recurrence(const State& matrix) {
   ShardSize size{.recurrent_heads = matrix.heads};
   for (const auto& [name, elements] : MatrixStore::port_elements(matrix, {.rows = most_pending_rows}))
@@ -53,8 +56,9 @@ ShapeUse ShapeUse::of(const Graph& shard) {
 }
 
 StaticShape ShapeUse::simplest(const StaticShape& shape) const {
+  if (shape.sequences > 0) return shape;
   if (most_slots > 0)
-    return {shape.rows, std::min(shape.past, most_slots), shape.all_wanted, shape.attention};
+    return {shape.rows, std::min(shape.past, most_slots), shape.all_wanted, shape.attention, shape.both_ways};
   if (state) return shape;
   return {.rows = tokens ? shape.rows : shape.wanted(),
           .all_wanted = shape.all_wanted || !(tokens && wanted)};
@@ -72,6 +76,7 @@ ShardSize ShardSize::of(const Graph& shard, const StageSource& source) {
   for (const Node& node : shard.nodes()) {
     if (node.op == Op::linear) size += size_of_linear(node, shard[node.inputs[1]], source.weights);
     if (node.op == Op::attention) size += size_of_attention(node, state_of(shard, node), source);
+    if (node.op == Op::encoder_attention) size.encoder_heads += node.shape[1].size;
     if (node.op == Op::gated_delta) size += size_of_recurrence(state_of(shard, node));
     if (node.shape[0] == tokens_axis) size += {.widest_row = row_size(node.shape)};
     if (node.shape[0] == wanted_axis) size += {.widest_wanted_row = row_size(node.shape)};
@@ -87,6 +92,7 @@ ShardSize& ShardSize::operator+=(const ShardSize& next) {
   weight_bytes += next.weight_bytes;
   unpacked_bytes += next.unpacked_bytes;
   attentions.insert(attentions.end(), next.attentions.begin(), next.attentions.end());
+  encoder_heads += next.encoder_heads;
   recurrent_heads += next.recurrent_heads;
   recurrent_bytes += next.recurrent_bytes;
   widest_row = std::max(widest_row, next.widest_row);
@@ -98,7 +104,7 @@ ShardSize& ShardSize::operator+=(const ShardSize& next) {
 int64_t ShardSize::binary_bytes(std::span<const StaticShape> shapes) const {
   int64_t bytes = weight_bytes;
   for (const StaticShape& shape : use.distinct(shapes)) {
-    bytes += elements / 256 + recurrent_heads * 10'000;
+    bytes += elements / 256 + recurrent_heads * 10'000 + encoder_heads * (10'000 + scores_of(shape) / 32);
     for (const Attention& layer : attentions)
       bytes += layer.query_heads * (10'000 + cache_slots(layer.cache, shape.past) * (1 + shape.rows / 64));
   }
@@ -126,7 +132,8 @@ int64_t ShardSize::compile_bytes(std::span<const StaticShape> shapes) const {
   constexpr int64_t fixed_bytes = 150'000'000, short_past = 2048;
   int64_t bytes = fixed_bytes + 2 * weight_bytes + unpacked_bytes;
   for (const StaticShape& shape : use.distinct(shapes)) {
-    bytes += 3 * weight_bytes + elements * 2 / 5 + recurrent_heads * (950'000 + 7'500 * shape.rows);
+    bytes += 3 * weight_bytes + elements * 2 / 5 + recurrent_heads * (950'000 + 7'500 * shape.rows) +
+             encoder_heads * (950'000 + scores_of(shape) * 4);
     for (const Attention& layer : attentions) {
       const int64_t long_past = std::max<int64_t>(cache_slots(layer.cache, shape.past) - short_past, 0);
       bytes += layer.query_heads * (950'000 + long_past * (64 + shape.rows * 9 / 4));

@@ -22,6 +22,10 @@ void set_field(Tuning& tuning, const std::string& key, const JsonField& field) {
     tuning.tile_rows = field.integer(2, 64);
   } else if (key == "wide_rows") {
     tuning.wide_rows = field.integer(256, 2048);
+  } else if (key == "encoder_rows") {
+    tuning.encoder_rows = field.integer(32, 4096);
+  } else if (key == "most_scores") {
+    tuning.most_scores = field.integer(0, 1 << 30);
   } else if (key == "widest_linear") {
     tuning.widest_linear = field.integer(32, 1 << 24);
   } else if (key == "vtcm_mb") {

@@ -6,6 +6,7 @@
 #include "backend/call_plan.h"
 #include "backend/footprint.h"
 #include "backend/pipeline.h"
+#include "backend/static_encoder.h"
 #include "backends/qnn/api/install.h"
 #include "backends/qnn/device/fit.h"
 
@@ -25,9 +26,7 @@ std::vector<StoredVariant> read_variants(const StoredStage& stage) {
   const std::vector<JsonField> all = list.items();
   std::vector<StaticShape> shapes;
   shapes.reserve(all.size());
-  for (const JsonField& variant : all)
-    shapes.push_back({variant["rows"].integer(1, 1 << 16), variant["past"].integer(0, 1 << 28),
-                      variant["all_wanted"].boolean()});
+  for (const JsonField& variant : all) shapes.push_back(read_shape(variant));
   std::vector<StoredVariant> needed;
   for (const size_t index : shapes_for_context(shapes, stage.context)) {
     needed.push_back({shapes[index], all[index]["shards"].items()});
@@ -71,11 +70,28 @@ StaticPart load_shards(const Bundle& bundle, std::span<const StoredVariant> vari
   return part;
 }
 
-std::unique_ptr<Stage> load_on(const StoredStage& stage, const Library& library, size_t npus,
-                               const LoadProgram& load_program, LoadOptions options) {
+// How to load a stage's context binaries, once it is known that the libraries can.
+LoadProgram find_loader(const StoredStage& stage, const LoadOptions& options, bool emulated) {
+  if (emulated) require_emulator();
+  if (emulated && stage.description["shared_weights"].boolean())
+    throw Error(Code::incompatible_bundle,
+                {.cause = cat("the graphs of ", stage.bundle.folder(),
+                              " share their weights, and Qualcomm's emulator cannot load such a bundle"),
+                 .remedy = "compile it with --no-weight-sharing to run it here, or with --verify to check "
+                           "these very graphs"});
+  const Library& library = emulated ? Library::load(find_library_folder(options.qnn_folder))
+                                    : load_device_library(options.qnn_folder);
   // The manifest is asked first, because libraries that are too old may not even read a binary's description.
   require_runtime_for({.qairt_version = stage.description["qairt_version"].string()}, library,
                       stage.bundle.folder());
+  if (emulated) return Program::load_emulated;
+  return [&stage](std::span<const Path> files, const LoadOptions& on_npu) {
+    return Program::load(files, on_npu, graphs_to_leave_room_for(stage));
+  };
+}
+
+std::unique_ptr<Stage> load_on(const StoredStage& stage, size_t npus, const LoadProgram& load_program,
+                               LoadOptions options) {
   const std::vector<StoredVariant> variants = read_variants(stage);
   const size_t shards = variants[0].shards.size();
   if (shards < npus)
@@ -96,22 +112,20 @@ std::unique_ptr<Stage> load_on(const StoredStage& stage, const Library& library,
 }  // namespace
 
 std::unique_ptr<Stage> load(const StoredStage& stage, const LoadOptions& options) {
-  const auto load_program = [&](std::span<const Path> files, const LoadOptions& on_npu) {
-    return Program::load(files, on_npu, graphs_to_leave_room_for(stage));
-  };
-  return load_on(stage, load_device_library(options.qnn_folder), options.npus.count, load_program, options);
+  return load_on(stage, options.npus.count, find_loader(stage, options, /*emulated=*/false), options);
 }
 
 std::unique_ptr<Stage> load_emulated(const StoredStage& stage, const LoadOptions& options) {
-  require_emulator();
-  if (stage.description["shared_weights"].boolean())
-    throw Error(Code::incompatible_bundle,
-                {.cause = cat("the graphs of ", stage.bundle.folder(),
-                              " share their weights, and Qualcomm's emulator cannot load such a bundle"),
-                 .remedy = "compile it with --no-weight-sharing to run it here, or with --verify to check "
-                           "these very graphs"});
-  return load_on(stage, Library::load(find_library_folder(options.qnn_folder)), /*npus=*/1,
-                 Program::load_emulated, options);
+  return load_on(stage, /*npus=*/1, find_loader(stage, options, /*emulated=*/true), options);
+}
+
+std::unique_ptr<EncoderStage> load_encoder(const StoredStage& stage, const LoadOptions& options,
+                                           bool emulated) {
+  const LoadProgram load_program = find_loader(stage, options, emulated);
+  const std::vector<StoredVariant> variants = read_variants(stage);
+  StaticPart part = load_shards(stage.bundle, variants, 0, variants[0].shards.size(), load_program, options);
+  return make_static_encoder(StaticInterface::from_json(stage.description["interface"]),
+                             std::move(part.variants), stage.context, part.host);
 }
 
 }  // namespace sixfold::qnn

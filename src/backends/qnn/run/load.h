@@ -12,4 +12,8 @@ std::unique_ptr<Stage> load(const StoredStage& stage, const LoadOptions& options
 // On Qualcomm's x86 build of the same back end, as the chip that the stage was compiled for.
 std::unique_ptr<Stage> load_emulated(const StoredStage& stage, const LoadOptions& options);
 
+// An encoder takes one NPU.
+std::unique_ptr<EncoderStage> load_encoder(const StoredStage& stage, const LoadOptions& options,
+                                           bool emulated);
+
 }  // namespace sixfold::qnn

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace cli {
+
+// A file's bytes as they come, or for "-" those of standard input. Ctrl-C ends the wait for them.
+class InputFile {
+ public:
+  explicit InputFile(const std::string& path);
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile();
+
+  const std::string& name() const { return name_; }
+  uint64_t size() const { return size_; }  // 0 if it is unknown.
+  bool is_same_file_as(const std::string& path) const;
+
+  std::string read();  // Nothing at the end.
+  std::string read_all(uint64_t limit_bytes);
+
+ private:
+  [[noreturn]] void fail() const;
+
+  std::string name_;
+  int descriptor_;
+  uint64_t size_ = 0;
+};
+
+// A file, or standard input for "-", in any encoding.
+std::string read_input(const std::string& path);
+
+}  // namespace cli

@@ -1,0 +1,44 @@
+#include "output_file.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "sixfold/sixfold.hpp"
+
+namespace cli {
+
+OutputFile::OutputFile(std::string path)
+    : path_(std::move(path)),
+      temporary_(path_ + "." + std::to_string(::getpid()) + ".partial"),
+      file_(std::fopen(temporary_.c_str(), "wbe")) {
+  check(file_ != nullptr);
+}
+
+OutputFile::~OutputFile() {
+  std::fclose(file_);
+  std::remove(temporary_.c_str());
+}
+
+void OutputFile::write(std::string_view bytes) {
+  check(std::fwrite(bytes.data(), 1, bytes.size(), file_) == bytes.size());
+}
+
+void OutputFile::rewrite_start(std::string_view bytes) {
+  check(std::fseek(file_, 0, SEEK_SET) == 0);
+  write(bytes);
+}
+
+void OutputFile::publish() {
+  check(std::fflush(file_) == 0 && ::fsync(::fileno(file_)) == 0 &&
+        std::rename(temporary_.c_str(), path_.c_str()) == 0);
+}
+
+void OutputFile::check(bool worked) const {
+  if (worked) return;
+  throw sixfold::Error(SIXFOLD_IO, "cannot write " + path_ + ": " + std::generic_category().message(errno),
+                       "name a file in a folder that exists, that you may write and that has room");
+}
+
+}  // namespace cli

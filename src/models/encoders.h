@@ -1,0 +1,38 @@
+#pragma once
+
+// Checkpoints as encoders: of text, or of a decoder's pictures.
+
+#include <map>
+#include <span>
+
+#include "models/registry.h"
+#include "nn/sentence_head.h"
+
+namespace sixfold {
+
+struct EncoderModel {
+  std::string family;  // Its model_type.
+  Graph graph;
+  DerivedWeights weights;
+  std::map<std::string, std::string>
+      tables;  // The weights that the host keeps: "embeddings", "positions" and "types".
+  int64_t context_limit = 0;
+  std::vector<std::string> unused_weights;
+};
+
+struct TextEncoderModel : EncoderModel {
+  std::optional<int64_t> padding;  // As in TextEncoderParts.
+  bool is_normalised = false;
+  bool pools_prompt = true;
+};
+
+struct VisionEncoderModel : EncoderModel {
+  PictureSettings settings;
+};
+
+// As describe_decoder(). A reranker with no pooling among its modules has its family's classifier.
+TextEncoderModel describe_text_encoder(const JsonField& config, const WeightSource& weights, Task task,
+                                       std::span<const SentenceModule> modules);
+VisionEncoderModel describe_vision_encoder(const VisionSettings& files, const WeightSource& weights);
+
+}  // namespace sixfold

@@ -1,0 +1,10 @@
+sixfold_test(encoder SOURCES encoder_test.cpp USES runtime X86_ONLY */qnn)
+
+add_executable(picture_probe picture_probe.cpp)
+target_link_libraries(picture_probe PRIVATE sixfold_runtime)
+add_executable(picture_turns picture_turns.cpp)
+target_link_libraries(picture_turns PRIVATE sixfold)
+foreach(program IN ITEMS picture_probe picture_turns)
+  target_compile_options(${program} PRIVATE -O0)
+  sixfold_warnings(${program})
+endforeach()

@@ -1,0 +1,187 @@
+// An encoder's ops on every back end. Each one's oracle is its formula, written here in double precision.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include "backend/call_plan.h"
+#include "backends/cpu/cpu.h"
+#include "backends/qnn/api/install.h"
+#include "backends/qnn/lower/compile.h"
+#include "backends/reference/reference.h"
+#include "graph/builder.h"
+#include "runtime/encoder.h"
+#include "support/support.h"
+
+namespace sixfold::test {
+namespace {
+
+constexpr int64_t context = 96, heads = 4, head_size = 20, width = heads * head_size;
+
+// One sequence's input.
+struct Rows {
+  Sequence sequence;
+  std::vector<float> values;
+  double operator()(int64_t row, int64_t column) const { return values[row * width + column]; }
+};
+using Oracle = std::function<double(const Rows& x, int64_t row, int64_t column)>;
+
+class EncoderOps : public testing::TestWithParam<std::string> {
+ protected:
+  Scope scope(std::string_view name) { return Scope(builder_, weights_) / name; }
+  std::vector<float> weight(const std::string& name, int64_t size) {
+    std::vector<float> values = random_floats(size, 100 + weights_.names().size(), 2);
+    weights_.add(name, {size}, values);
+    return values;
+  }
+
+  // The lengths fill every lane of a shape, leave one empty, and meet both ends of a bucket.
+  void expect(Value output, const Oracle& oracle) {
+    builder_.output("y", output);
+    const int64_t result_width = output.size(-1);
+    Encoder encoder(Device::reference, load(), {.width = result_width});
+    const std::vector<Sequence> sequences = {{32}, {96, 7}, {4, 3}, {36}, {12, 1}};
+    std::vector<Rows> inputs;
+    inputs.reserve(sequences.size());
+    for (const Sequence& sequence : sequences)
+      inputs.push_back({sequence, random_floats(sequence.rows * width, inputs.size(), 3)});
+    size_t results = 0;
+    const auto append = [&](size_t index, InputRows& rows) {
+      std::ranges::copy(inputs[index].values, std::back_inserter(rows[0]));
+    };
+    encoder.run(sequences, append, [&](size_t index, std::span<const float> result) {
+      double error = 0, largest = 0;
+      for (int64_t i = 0; i < std::ssize(result); ++i) {
+        const double expected = oracle(inputs[index], i / result_width, i % result_width);
+        error = std::max(error, std::fabs(result[i] - expected));
+        largest = std::max(largest, std::fabs(expected));
+      }
+      // As in op_test.cpp.
+      EXPECT_LE(error / largest, GetParam() == "reference" ? 64 * 0x1p-24 : 16 * 0x1p-11)
+          << "sequence " << index;
+      ++results;
+    });
+    EXPECT_EQ(results, sequences.size());
+  }
+
+  // x attends to itself, with half as many heads of keys and values.
+  void expect_attention(Sight sight, int64_t reach = 0) {
+    constexpr double scale = 0.07;
+    const std::vector<float> bias = weight("bias", heads * (2 * reach + 1));
+    const Value k = split_heads(slice(x_, -1, 0, width / 2), heads / 2),
+                v = split_heads(slice(x_, -1, width / 2, width / 2), heads / 2);
+    const auto stored = reach > 0 ? std::optional(scope("bias").weight({std::ssize(bias)})) : std::nullopt;
+    const Value mixed = merge_heads(
+        encoder_attention(scope("attention"), split_heads(x_, heads), k, v, scale, sight, stored));
+    expect(group_rows(mixed, 1), [&](const Rows& x, int64_t row, int64_t column) {
+      const int64_t head = column / head_size, shared = head / 2 * head_size;
+      double total = 0, sum = 0;
+      for (int64_t key = 0; key < x.sequence.rows; ++key) {
+        if ((sight.causal && key > row) || (sight.window > 0 && std::abs(key - row) >= sight.window))
+          continue;
+        double score =
+            reach > 0 ? bias[head * (2 * reach + 1) + reach + std::clamp(key - row, -reach, reach)] : 0;
+        for (int64_t i = 0; i < head_size; ++i)
+          score += scale * x(row, head * head_size + i) * x(key, shared + i);
+        total += std::exp(score);
+        sum += std::exp(score) * x(key, width / 2 + shared + column % head_size);
+      }
+      return sum / total;
+    });
+  }
+
+  MemoryWeights weights_;
+  Builder builder_;
+  Value x_ = builder_.input("x", {tokens_axis, width});
+
+ private:
+  std::unique_ptr<EncoderStage> load() {
+    const Weights weights(weights_, WeightFormat::f16);
+    const StageSource source{"op", builder_.graph(), weights, context};
+    const Device device = GetParam() == "qnn" ? Device::emulator : parse_device(GetParam()).value();
+    const CompiledStage stage = device == Device::emulator ? compile_for_emulator(source)
+                                : device == Device::cpu    ? cpu::compile(source, folder_.path(), {})
+                                                           : reference::compile(source, folder_.path(), {});
+    write_manifest(folder_.path(), Json::object({{"stage", stage.description}}));
+    const Bundle bundle(folder_.path());
+    return load_encoder_stage(device, {bundle, bundle.manifest()["stage"], context}, {});
+  }
+
+  // The second shape takes its queries in three parts.
+  CompiledStage compile_for_emulator(const StageSource& source) {
+    const int64_t group = SequenceRules::of(source.graph).value().group;
+    const qnn::Plan plan{
+        .shapes = {{.rows = 64, .sequences = 2, .group = group},
+                   {.rows = context, .sequences = 1, .group = group, .most_scores = 32 * context}},
+        .shards = {source.graph},
+        .unshared = 2};
+    return qnn::compile(source, {.soc = qnn::find_soc("sm8850"), .qnn_folder = qnn::find_library_folder({})},
+                        plan, folder_.path(), {});
+  }
+
+  TemporaryFolder folder_;
+};
+
+TEST_P(EncoderOps, AttentionBothWays) { expect_attention({}); }
+TEST_P(EncoderOps, CausalAttentionInAWindow) { expect_attention({.causal = true, .window = 19}); }
+TEST_P(EncoderOps, AttentionInAWindowWithABias) { expect_attention({.window = 21}, /*reach=*/9); }
+
+TEST_P(EncoderOps, LayerNormOfGroupsFarFromZero) {
+  const std::vector<float> gain = weight("norm.weight", 4 * width), bias = weight("norm.bias", 4 * width);
+  weights_.add("offset", {width}, std::vector<float>(width, 5));
+  const Value far = x_ + scope("offset").weight({width});
+  expect(layer_norm(scope("norm"), group_rows(far, 4), 0.5), [&](const Rows& x, int64_t row, int64_t column) {
+    double sum = 0, squares = 0;
+    for (int64_t i = 0; i < 4 * width; ++i) sum += x(4 * row, i), squares += x(4 * row, i) * x(4 * row, i);
+    const double mean = sum / (4 * width);
+    return (x(4 * row, column) - mean) / std::sqrt(squares / (4 * width) - mean * mean + 0.5) * gain[column] +
+           bias[column];
+  });
+}
+
+TEST_P(EncoderOps, ExactGeluAndTanh) {
+  expect(group_rows(exact_gelu(x_) - tanh(x_), 1), [](const Rows& x, int64_t row, int64_t column) {
+    return x(row, column) * (1 + std::erf(x(row, column) / std::numbers::sqrt2)) / 2 -
+           std::tanh(x(row, column));
+  });
+}
+
+TEST_P(EncoderOps, EveryPooling) {
+  std::vector<Value> parts;
+  for (const Pooling pooling : {Pooling::first, Pooling::last, Pooling::mean, Pooling::root_mean,
+                                Pooling::weighted_mean, Pooling::max})
+    parts.push_back(pool(scope(name_of(pooling)), x_, pooling));
+  expect(concat(parts, -1), [](const Rows& x, int64_t /*row*/, int64_t index) {
+    const auto [end, first] = x.sequence;
+    const int64_t column = index % width;
+    double count = 0, sum = 0, places = 0, weighted = 0, largest = x(first, column);
+    for (int64_t row = first; row < end; ++row) {
+      const auto place = static_cast<double>(row + 1);
+      count += 1, sum += x(row, column), places += place, weighted += place * x(row, column);
+      largest = std::max(largest, x(row, column));
+    }
+    return std::array{x(first, column),       x(end - 1, column), sum / count,
+                      sum / std::sqrt(count), weighted / places,  largest}[index / width];
+  });
+}
+
+INSTANTIATE_TEST_SUITE_P(, EncoderOps, testing::Values("reference", "cpu", "qnn"),
+                         [](const auto& each) { return each.param; });
+
+TEST(EncoderCalls, OnlySequencesOfOneBucketShareACall) {
+  const std::vector<StaticShape> shapes = {
+      {.rows = 32, .sequences = 1}, {.rows = 512, .sequences = 16}, {.rows = 512, .sequences = 8}};
+  std::vector<Sequence> sequences(40, {20});
+  sequences[0].rows = sequences[1].rows = 33;
+  EXPECT_EQ(plan_sequences(shapes, sequences), 2);
+  EXPECT_EQ(plan_sequences(shapes, std::span(sequences).subspan(2)), 16);
+  EXPECT_EQ(plan_sequences(shapes, std::span(sequences).last(2)),
+            1);  // Two narrow calls cost less than a wide one.
+  EXPECT_EQ(choose_encoder_shape(shapes, std::span(sequences).last(1)), 0);
+  EXPECT_EQ(choose_encoder_shape(shapes, std::span(sequences).last(9)), 1);
+  EXPECT_EQ(choose_encoder_shape(shapes, std::span(sequences).first(1)), 2);
+}
+
+}  // namespace
+}  // namespace sixfold::test
