@@ -107,7 +107,7 @@ void add_base(CLI::App& app, sixfold::ModelOptions& o) {
 void add_number_options(CLI::App& app, sixfold::ModelOptions& o) {
   app.option_defaults()->group("Quantisation");
   add_text(app, "--quant", o.quant, "NAME",
-           "Weights: w8 (the default), w4 or f16; on reference, f32 by default");
+           "Weights: w8 (the default), w4 or f16 (a text encoder's default); on reference, f32 by default");
   add_text(app, "--act", o.activations, "NAME",
            "Activations on Hexagon: f16 (the default) or int16, which w4 implies");
   add_text(app, "--calibration", o.calibration_file, "FILE",

@@ -110,7 +110,7 @@ typedef struct sixfold_model_options {
   size_t struct_size;
   const char* device;        /* "auto" (the default), "npu", "emulator", "cpu" or "reference". */
   const char* target;        /* A SoC such as "sm8850", which reference simulates; or "cpu". */
-  const char* quant;         /* "w8" (the default), "w4" or "f16"; on reference also "f32", its default. */
+  const char* quant;         /* "w8" (the default), "w4" or "f16" (a text encoder's); "f32" on reference. */
   const char* activations;   /* On Hexagon, "f16" (the default) or "int16", which "w4" implies. */
   const char* qnn_dir;       /* By default SIXFOLD_QNN_DIR, else what sixfold_qnn_install() fetched. */
   const char* template_file; /* Replaces the model's chat template. */

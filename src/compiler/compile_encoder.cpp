@@ -33,8 +33,15 @@ Json::Array host_work(const EncoderSource& source, bool on_npu) {
 
 }  // namespace
 
-std::unique_ptr<EncoderSource> open_text_encoder(const Path& folder, const CompileOptions& options) {
+CompileOptions with_encoder_defaults(CompileOptions options) {
   const Recipe recipe = recipe_of(options);
+  if (!options.numbers.quant && recipe.weights == WeightFormat::w8 && !recipe.is_calibrated())
+    options.numbers.quant = WeightFormat::f16;
+  return options;
+}
+
+std::unique_ptr<EncoderSource> open_text_encoder(const Path& folder, const CompileOptions& options) {
+  const Recipe recipe = recipe_of(with_encoder_defaults(options));
   if (recipe.is_calibrated())
     throw Error(Code::unsupported, {.cause = "w4 weights and int16 activations are calibrated on a decoder's "
                                              "answers, and this model is an encoder",

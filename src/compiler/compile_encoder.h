@@ -4,6 +4,9 @@
 
 namespace sixfold {
 
+// A text encoder's weights are f16 by default: in w8 a short text's vector can fall below a cosine of 0.999.
+CompileOptions with_encoder_defaults(CompileOptions options);
+
 // Throws for numbers that an encoder cannot have.
 std::unique_ptr<EncoderSource> open_text_encoder(const Path& folder, const CompileOptions& options);
 // Null if the checkpoint has none, or the options leave it out. Beside w4 it is in w8.

@@ -8,7 +8,7 @@
 #include "backends/qnn/lower/memory.h"
 #include "backends/qnn/lower/sharding.h"
 #include "compiler/cache.h"
-#include "compiler/encoder_source.h"
+#include "compiler/compile_encoder.h"
 #include "runtime/memory_room.h"
 
 namespace sixfold {
@@ -126,6 +126,8 @@ int64_t fit_context(const DecoderSource& source, const std::string& name, const 
 
 CompileOptions options_to_run_here(const CheckpointLocation& checkpoint, CompileOptions options) {
   options.runs_here = true;
+  const bool is_encoder = find_task(checkpoint.folder) != Task::generation;
+  if (is_encoder) options = with_encoder_defaults(options);
   if (options.context != auto_context) return options;
   const auto at = [options](int64_t context) {
     CompileOptions fixed = options;
@@ -133,7 +135,7 @@ CompileOptions options_to_run_here(const CheckpointLocation& checkpoint, Compile
     return fixed;
   };
   const std::optional<MemoryRoom> room = MemoryRoom::find(options.memory);
-  if (!room || find_task(checkpoint.folder) != Task::generation) return at(0);
+  if (!room || is_encoder) return at(0);
   const DecoderSource source(checkpoint.folder, recipe_of(options).weights, /*context=*/0);
   Forecast forecast(source, options, Guess::cautious);
   const MemoryDemand demand = forecast.demand(checkpoint.name);

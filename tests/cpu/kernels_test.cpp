@@ -35,12 +35,19 @@ class CpuKernels : public testing::TestWithParam<Kernels> {
   }
 
   // x [rows, columns] times the transposed matrix, as [rows, channels].
-  std::vector<float> multiply(const std::vector<float>& x, const MatrixView& matrix) const {
+  std::vector<float> multiply(const std::vector<float>& x, const MatrixView& matrix,
+                              bool as_i16 = false) const {
     const int64_t rows = std::ssize(x) / matrix.columns, padded = cpu::round_up(matrix.rows, panel_width);
-    const cpu::PackedMatrix packed(matrix);
+    const cpu::PackedMatrix packed(matrix, as_i16);
     std::vector<float> wide(rows * (padded + 1), guard), products;
     const cpu::Rows<float> out{wide.data(), padded + 1};
-    if (matrix.format == WeightFormat::f16) {
+    if (as_i16) {
+      const int64_t stride = cpu::quantised_bytes(matrix.columns, /*for_w4=*/false);
+      std::vector<std::byte> quantised(rows * stride, std::byte{0x55});
+      for (int64_t row = 0; row < rows; ++row)
+        kernels.quantise_i16(&x[row * matrix.columns], &quantised[row * stride], matrix.columns);
+      kernels.linear_i16({quantised.data(), stride}, rows, packed.panels(), out);
+    } else if (matrix.format == WeightFormat::f16) {
       kernels.linear_f16({x.data(), matrix.columns}, rows, packed.panels(), out, /*resume=*/false);
     } else {
       const bool is_w4 = matrix.format == WeightFormat::w4;
@@ -103,7 +110,7 @@ TEST_P(CpuKernels, LinearsMatchThePlainLoop) {
   for (const WeightFormat format : {WeightFormat::f16, WeightFormat::w8, WeightFormat::w4})
     for (const int64_t depth : {1, 2, 3, 4, 5, 17, 44, 512, 513, 1031})
       for (const int64_t channels : {1, 16, 20, 77})
-        for (const int64_t rows : {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 13})
+        for (const int64_t rows : {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 13})
           check_linear(format, rows, channels, depth);
 }
 
@@ -116,6 +123,35 @@ TEST_P(CpuKernels, IntegerSumsOfTheLargestValuesDoNotOverflow) {
           for (const float product : multiply(std::vector<float>(rows * depth, x), matrix.view()))
             EXPECT_NEAR(product, weight * x * static_cast<double>(depth), 3.0 * depth * 16 * epsilon);
         }
+}
+
+// A row that is parallel to the weights gives the largest sum that there can be.
+TEST_P(CpuKernels, I16IsAboutAsFineAsF16AndCannotOverflow) {
+  for (const int64_t depth : {1, 3, 44, 513, 4100})
+    for (const int64_t rows : {1, 7, 13})
+      for (const float outlier : {0.5F, 3000.0F}) {
+        constexpr int64_t channels = 37;
+        std::vector<float> values = random_floats(channels * depth, /*seed=*/3), weights(depth);
+        values[depth / 2] = outlier;
+        const Matrix matrix = round_matrix(values, channels, WeightFormat::f16);
+        const std::vector<float> x(values.begin(), values.begin() + rows * depth),
+            products = multiply(x, matrix.view(), /*as_i16=*/true);
+        const auto dot = [&](const float* p, const float* q) {
+          return std::inner_product(p, p + depth, q, 0.0);
+        };
+        for (int64_t i = 0; i < rows * channels; ++i) {
+          matrix.view().dequantise_row(i % channels, weights);
+          const float* row = &x[i / channels * depth];
+          // Each side's steps are its length over at least 32,767, and their errors are independent.
+          const double lengths = std::sqrt(dot(row, row) * dot(weights.data(), weights.data()));
+          ASSERT_NEAR(products[i], dot(row, weights.data()), 2 * lengths / cpu::quantised_max)
+              << rows << " rows of " << depth;
+        }
+      }
+  const Matrix matrix = round_matrix({1, 2}, 1, WeightFormat::f16);
+  EXPECT_EQ(multiply({0, 0}, matrix.view(), /*as_i16=*/true)[0], 0);
+  for (const float bad : {NAN, INFINITY})
+    EXPECT_FALSE(std::isfinite(multiply({1, bad}, matrix.view(), /*as_i16=*/true)[0]));
 }
 
 // A row's largest input sets its step. But that input also multiplies the rounding errors of its weights,
@@ -215,6 +251,10 @@ TEST_P(CpuKernels, ActivationsMatchThePlainLoopAtAnyMagnitude) {
       return v / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (v + 0.044715 * v * v * v)));
     };
     check_row([&](float* out, int64_t size) { kernels.gelu(x.data(), out, size); }, gelu, /*roundings=*/8);
+    check_row(
+        [&](float* out, int64_t size) { kernels.exact_gelu(x.data(), out, size); },
+        [&](int64_t i, int64_t /*size*/) { return x[i] / 2.0 * std::erfc(-x[i] / std::numbers::sqrt2); },
+        /*roundings=*/8);
   }
 }
 
@@ -306,7 +346,9 @@ TEST(CpuKernelChoice, FollowsTheSetting) {
   EXPECT_TRUE(
       fails_with(Code::invalid_argument, {"SIXFOLD_CPU_KERNELS", "mmx", "portable"}, [&] { choose("mmx"); }));
 #if defined(__x86_64__)
-  EXPECT_EQ(choose(""), __builtin_cpu_supports("avx2") ? "avx2" : "portable");
+  EXPECT_EQ(choose(""), __builtin_cpu_supports("avx512bw") ? "avx512"
+                        : __builtin_cpu_supports("avx2")   ? "avx2"
+                                                           : "portable");
 #endif
 }
 

@@ -48,7 +48,7 @@ def test_scores_match_sentence_transformers(sixfold, tiny, model, device):
 @pytest.mark.parametrize("device", ["cpu", on_x86("emulator")])
 def test_w8_keeps_the_direction_and_no_text_depends_on_its_neighbours(sixfold, tiny, device):
     def embed(*texts):
-        return sixfold.json("embed", tiny("bert"), *texts, "--device", device)["embeddings"]
+        return sixfold.json("embed", tiny("bert"), *texts, "--device", device, "--quant", "w8")["embeddings"]
 
     together = embed(*TEXTS)
     assert cosines(together, EXPECTED["bert"]).min() >= 0.999

@@ -45,7 +45,10 @@ CompiledStage compile(const StageSource& source, const Path& folder, const Obser
   const Plan plan = make_plan(
       source.graph, [&](std::string_view name) { return source.weights.format_of(name); },
       SequenceRules::of(source.graph) ? encoder_rows(source.context) : rows_per_call);
-  StoredGraphFiles files = store_graph(source, folder, observer, store_packed);
+  StoredGraphFiles files =
+      store_graph(source, folder, observer, [&](auto& file, auto name, const MatrixView& matrix) {
+        store_packed(file, name, matrix, plan.uses_i16);
+      });
   files.description.set("layout", packed_layout);
   files.description.set("quant", name_of(format));
   const Footprint footprint =

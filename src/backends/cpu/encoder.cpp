@@ -20,7 +20,7 @@ class CpuEncoder final : public EncoderStage {
             encoder_rows(context))),
         arena_(plan_, pool_.size()),
         rows_(stored_, plan_, kernels_, arena_),
-        linears_(stored_, kernels_, arena_),
+        linears_(stored_, plan_, kernels_, arena_),
         attention_(stored_, plan_, kernels_, arena_, pool_.size()) {
     ensure(plan_.states.empty(), "an encoder has no state");
   }

@@ -11,15 +11,16 @@ constexpr int64_t panels_per_task = 2;
 
 }  // namespace
 
-LinearRunner::LinearRunner(const StoredGraph& stored, const Kernels& kernels, const Arena& arena)
+LinearRunner::LinearRunner(const StoredGraph& stored, const Plan& plan, const Kernels& kernels,
+                           const Arena& arena)
     : kernels_(kernels), arena_(arena), matrices_(stored.graph().size()) {
   const std::vector<bool> is_matrix = find_matrices(stored.graph());
   for (NodeId id = 0; id < stored.graph().size(); ++id) {
     if (!is_matrix[id]) continue;
     const Node& weight = stored.graph()[id];
     const WeightFormat format = packed_format(stored.file(), weight.name);
-    const std::optional<Panels> panels =
-        find_packed(stored.file(), weight.name, format, weight.shape[0].size, weight.shape[1].size);
+    const std::optional<Panels> panels = find_packed(stored.file(), weight.name, format, weight.shape[0].size,
+                                                     weight.shape[1].size, plan.uses_i16);
     if (!panels) stored.fail_weight(weight);
     matrices_[id] = {format, *panels};
   }
@@ -52,10 +53,11 @@ void LinearRunner::run(const Linears& step, const Call& call, ThreadPool& pool) 
 }
 
 void LinearRunner::multiply(Rows<const float> x, int64_t rows, const Stored& weights, Rows<float> out) const {
-  if (weights.format == WeightFormat::f16)
+  if (weights.panels.scales == nullptr)
     return kernels_.linear_f16(x, rows, weights.panels, out, /*resume=*/false);
   const Rows<const std::byte> quantised{reinterpret_cast<const std::byte*>(x.data),
                                         x.stride * static_cast<int64_t>(sizeof(float))};
+  if (weights.format == WeightFormat::f16) return kernels_.linear_i16(quantised, rows, weights.panels, out);
   (weights.format == WeightFormat::w4 ? kernels_.linear_w4 : kernels_.linear_w8)(quantised, rows,
                                                                                  weights.panels, out);
 }

@@ -11,7 +11,7 @@ namespace sixfold::cpu {
 // Runs a plan's Linears steps. What it is given must outlive it.
 class LinearRunner {
  public:
-  LinearRunner(const StoredGraph& stored, const Kernels& kernels, const Arena& arena);
+  LinearRunner(const StoredGraph& stored, const Plan& plan, const Kernels& kernels, const Arena& arena);
 
   void run(const Linears& step, const Call& call, ThreadPool& pool) const;
   bool has_format(WeightFormat format) const;

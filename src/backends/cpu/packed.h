@@ -17,7 +17,8 @@ inline constexpr std::string_view packed_layout = "panels16-v1";
 // Channels and inputs that only fill a panel or a group are zero.
 class PackedMatrix {
  public:
-  explicit PackedMatrix(const MatrixView& matrix);
+  // `as_i16` affects only f16.
+  explicit PackedMatrix(const MatrixView& matrix, bool as_i16 = false);
   Panels panels() const;
 
  private:
@@ -27,12 +28,12 @@ class PackedMatrix {
   std::vector<float> scales_;
 };
 
-// Stores the tensor `name`, a panel after another, and for w8 and w4 "<name>.scales".
-void store_packed(SafetensorsWriter& file, std::string_view name, const MatrixView& matrix);
-// What the tensor's type says. find_packed checks the rest.
+// Stores the tensor `name`, a panel after another, and for all but f16 "<name>.scales".
+void store_packed(SafetensorsWriter& file, std::string_view name, const MatrixView& matrix, bool as_i16);
+// What the tensor's type says. i16 counts as f16. find_packed checks the rest.
 WeightFormat packed_format(const SafetensorsFile& file, std::string_view name);
 // Nothing if the file has no sound matrix of that name, format and size.
 std::optional<Panels> find_packed(const SafetensorsFile& file, std::string_view name, WeightFormat format,
-                                  int64_t rows, int64_t columns);
+                                  int64_t rows, int64_t columns, bool as_i16);
 
 }  // namespace sixfold::cpu

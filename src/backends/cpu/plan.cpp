@@ -28,7 +28,10 @@ bool joins_rows(const Node& node) {
 class Planner {
  public:
   Planner(const Graph& graph, const FormatOf& format_of, int64_t rows)
-      : graph_(graph), format_of_(format_of), plan_{.rows = rows}, views_(graph.size()) {}
+      : graph_(graph),
+        format_of_(format_of),
+        plan_{.rows = rows, .uses_i16 = SequenceRules::of(graph).has_value()},
+        views_(graph.size()) {}
 
   Plan finish() && {
     for (NodeId id = 0; id < graph_.size(); ++id) add_node(id);
@@ -221,7 +224,9 @@ class Planner {
       has_w4 = has_w4 || format_of(node) == WeightFormat::w4;
     }
     Linears linears{.axis = axis_of(first), .x = operand(first, 0)};
-    if (is_integer(format_of(first))) linears.x = quantise(linears.axis, linears.x, has_w4);
+    if (is_integer(format_of(first)) || plan_.uses_i16)
+      linears.x = quantise(is_integer(format_of(first)) ? Kind::quantise : Kind::quantise_i16, linears.axis,
+                           linears.x, has_w4);
     for (const NodeId member : members) {
       views_[member] = room_for_product(member);
       linears.products.push_back({graph_[member].inputs[1], views_[member]});
@@ -270,9 +275,9 @@ class Planner {
     }
   }
 
-  View quantise(Axis axis, View x, bool for_w4) {
+  View quantise(Kind kind, Axis axis, View x, bool for_w4) {
     const View out = new_buffer(axis, divide_up(quantised_bytes(x.width, for_w4), sizeof(float)));
-    add_op(axis, {.kind = Kind::quantise, .out = out, .a = x, .for_w4 = for_w4});
+    add_op(axis, {.kind = kind, .out = out, .a = x, .for_w4 = for_w4});
     return out;
   }
 

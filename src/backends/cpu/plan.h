@@ -52,15 +52,16 @@ struct RowOp {
     gelu,
     exact_gelu,
     tanh,
-    set_length,   // Of every `size` floats, to `number`. Each result is written `index` times.
-    fade,         // exp(-exp(weight) * softplus(a))
-    rms_norm,     // Of every `size` floats, with the epsilon `number`.
-    layer_norm,   // Likewise.
-    pool,         // Of the row's sequence, by the Pooling `index`.
-    group_rows,   // `size` rows of `a`.
-    rope_table,   // Of the node `index`.
-    rope,         // Of the start of every `size` floats.
-    quantise,     // For w8 and w4 linears.
+    set_length,  // Of every `size` floats, to `number`. Each result is written `index` times.
+    fade,        // exp(-exp(weight) * softplus(a))
+    rms_norm,    // Of every `size` floats, with the epsilon `number`.
+    layer_norm,  // Likewise.
+    pool,        // Of the row's sequence, by the Pooling `index`.
+    group_rows,  // `size` rows of `a`.
+    rope_table,  // Of the node `index`.
+    rope,        // Of the start of every `size` floats.
+    quantise,    // For w8 and w4 linears.
+    quantise_i16,
     store_cache,  // Keys and values, into the state `index`.
     store_row,    // Into the state `index`.
     causal_conv,  // Over earlier rows of `a`, and the state `index` before them.
@@ -90,7 +91,7 @@ struct Linears {
     View out;
   };
   Axis axis = Axis::tokens;
-  View x;  // Quantised, for w8 and w4.
+  View x;  // Quantised, unless they are f16.
   std::vector<Product> products;
 };
 
@@ -127,6 +128,8 @@ using Step = std::variant<RowPass, Linears, Attention, EncoderAttention, Recurre
 
 struct Plan {
   int64_t rows = rows_per_call;  // The most of a call.
+  // Whether f16 matrices are i16. An encoder's are, as arithmetic sets its pace. A decoder's stay exact.
+  bool uses_i16 = false;
   std::vector<Step> steps;
   std::vector<Buffer> buffers;
   std::vector<State> states;

@@ -110,6 +110,7 @@ void RowRunner::run_op(const RowOp& op, const Call& call, int64_t row, int64_t r
     case Kind::quantise:
       kernels_.quantise(a, reinterpret_cast<std::byte*>(out), op.a.width, op.for_w4 ? rows : 0);
       break;
+    case Kind::quantise_i16: kernels_.quantise_i16(a, reinterpret_cast<std::byte*>(out), op.a.width); break;
     case Kind::store_cache: token.session->store_cache(op.index, token.row, a, b); break;
     case Kind::store_row: token.session->store_row(op.index, token.row, {a, a + op.a.width}); break;
     case Kind::causal_conv: convolve(op, token, arena_.rows(op.a).from(row), out); break;

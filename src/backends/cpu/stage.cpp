@@ -23,7 +23,7 @@ class CpuStage final : public Stage {
         layout_(plan_.states, context()),
         arena_(plan_, pool_.size()),
         rows_(stored_, plan_, kernels_, arena_),
-        linears_(stored_, kernels_, arena_),
+        linears_(stored_, plan_, kernels_, arena_),
         attention_(plan_, context(), kernels_, arena_, pool_.size()) {
     call_.tokens.reserve(rows_per_call);
     call_.wanted.reserve(rows_per_call);

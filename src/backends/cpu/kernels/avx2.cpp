@@ -84,20 +84,6 @@ template <int64_t rows, int64_t panels>
     for (int64_t half = 0; half < 2 * panels; ++half) _mm256_storeu_ps(out[row] + half * 8, sums[row][half]);
 }
 
-void linear_f16_avx2(Rows<const float> x, int64_t rows, const Panels& weights, Rows<float> out, bool resume) {
-  int64_t panel = 0;
-  // A few rows need a second panel, to hide the latency both of memory and of a multiply-add.
-  for (; rows <= 3 && panel + 2 <= weights.count; panel += 2)
-    with_constant<3>(rows, [&]<int64_t count>() {
-      tile_f16<count, 2>(x, weights.part(panel, 2), out.from(0, panel * panel_width), resume);
-    });
-  for (; panel < weights.count; ++panel)
-    for (int64_t row = 0; row < rows; row += tile_rows)
-      with_constant<tile_rows>(std::min(tile_rows, rows - row), [&]<int64_t count>() {
-        tile_f16<count, 1>(x.from(row), weights.part(panel, 1), out.from(row, panel * panel_width), resume);
-      });
-}
-
 [[AVX2]] void delta_rule_avx2(const DeltaToken& token, const float* before, float* after, float* out) {
   constexpr int64_t vectors = strip_width / 8;
   const auto [query, key, depth, value, fade, strength] = token;
@@ -129,6 +115,20 @@ void linear_f16_avx2(Rows<const float> x, int64_t rows, const Panels& weights, R
 
 }  // namespace
 
+void linear_f16_avx2(Rows<const float> x, int64_t rows, const Panels& weights, Rows<float> out, bool resume) {
+  int64_t panel = 0;
+  // A few rows need a second panel, to hide the latency both of memory and of a multiply-add.
+  for (; rows <= 3 && panel + 2 <= weights.count; panel += 2)
+    with_constant<3>(rows, [&]<int64_t count>() {
+      tile_f16<count, 2>(x, weights.part(panel, 2), out.from(0, panel * panel_width), resume);
+    });
+  for (; panel < weights.count; ++panel)
+    for (int64_t row = 0; row < rows; row += tile_rows)
+      with_constant<tile_rows>(std::min(tile_rows, rows - row), [&]<int64_t count>() {
+        tile_f16<count, 1>(x.from(row), weights.part(panel, 1), out.from(row, panel * panel_width), resume);
+      });
+}
+
 std::optional<Kernels> avx2_kernels() {
   // Every processor with these two has F16C, which Clang before 19 cannot ask about.
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return std::nullopt;
@@ -136,6 +136,8 @@ std::optional<Kernels> avx2_kernels() {
                  .quantise = quantise_avx2,
                  .linear_w8 = linear_w8_avx2,
                  .linear_w4 = linear_w4_avx2,
+                 .quantise_i16 = vectorised<loops::quantise_i16>,
+                 .linear_i16 = linear_i16_avx2,
                  .linear_f16 = linear_f16_avx2,
                  .add = vectorised<loops::add>,
                  .subtract = vectorised<loops::subtract>,

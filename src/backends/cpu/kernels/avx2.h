@@ -1,6 +1,6 @@
 #pragma once
 
-// What the files of the AVX2 variant share.
+// What the files of the AVX2 variant share, with each other and with the AVX-512 one.
 
 #include <immintrin.h>
 
@@ -30,7 +30,14 @@ template <int64_t panels>
   for (int64_t panel = 0; panel < panels; ++panel) __builtin_prefetch(weights.values[panel] + at);
 }
 
+void linear_f16_avx2(Rows<const float> x, int64_t rows, const Panels& weights, Rows<float> out, bool resume);
 void linear_w8_avx2(Rows<const std::byte> x, int64_t rows, const Panels& weights, Rows<float> out);
 void linear_w4_avx2(Rows<const std::byte> x, int64_t rows, const Panels& weights, Rows<float> out);
+void linear_i16_avx2(Rows<const std::byte> x, int64_t rows, const Panels& weights, Rows<float> out);
+
+// Writes some groups of a panel as i16 has them, but with their inputs in the order that quantising gives.
+using Widen = void (*)(const std::byte* panel, int64_t first_group, int64_t groups, std::byte* aligned);
+void widen_w8_avx2(const std::byte* panel, int64_t first_group, int64_t groups, std::byte* aligned);
+void widen_w4_avx2(const std::byte* panel, int64_t first_group, int64_t groups, std::byte* aligned);
 
 }  // namespace sixfold::cpu

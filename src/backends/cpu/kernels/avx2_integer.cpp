@@ -1,4 +1,4 @@
-// The AVX2 variant's w8 and w4 linears.
+// The AVX2 variant's integer linears.
 
 #if defined(__x86_64__)
 
@@ -199,7 +199,7 @@ template <int64_t rows>
     __builtin_prefetch(upcoming + group * group_bytes);
 #pragma GCC unroll 2
     for (int64_t pair = 0; pair < 2; ++pair, widened += 2) {
-      const __m256i low = widened[0], high = widened[1];
+      const __m256i low = load(widened), high = load(widened + 1);
 #pragma GCC unroll 8
       for (int64_t row = 0; row < rows; ++row) {
         const __m256i input = broadcast_lane(inputs[row] + group * 8 + pair * 4);
@@ -265,6 +265,31 @@ void linear_w8_avx2(Rows<const std::byte> x, int64_t rows, const Panels& weights
 
 void linear_w4_avx2(Rows<const std::byte> x, int64_t rows, const Panels& weights, Rows<float> out) {
   linear<W4>(x, rows, weights, out);
+}
+
+void linear_i16_avx2(Rows<const std::byte> x, int64_t rows, const Panels& weights, Rows<float> out) {
+  for (int64_t panel = 0; panel < weights.count; ++panel)
+    for_each_block<1>(weights.depth, [&](int64_t first, int64_t groups) {
+      const std::byte* block = weights.values[panel] + first * i16_group_bytes;
+      for (int64_t row = 0; row < rows; row += tile_rows) {
+        // The first two tiles each fetch half of the next block.
+        const std::byte* upcoming =
+            row < 2 * tile_rows ? block + (2 + row / tile_rows) * groups * group_bytes : block;
+        with_constant<tile_rows>(std::min(tile_rows, rows - row), [&]<int64_t count>() {
+          tile<count>(x.from(row), reinterpret_cast<const __m256i*>(block),
+                      weights.scales + panel * panel_width, {first, groups},
+                      out.from(row, panel * panel_width), upcoming);
+        });
+      }
+    });
+}
+
+void widen_w8_avx2(const std::byte* panel, int64_t first_group, int64_t groups, std::byte* aligned) {
+  W8::widen(panel + W8::offset_of(first_group), groups, reinterpret_cast<__m256i*>(aligned));
+}
+
+void widen_w4_avx2(const std::byte* panel, int64_t first_group, int64_t groups, std::byte* aligned) {
+  W4::widen(panel + W4::offset_of(first_group), groups, reinterpret_cast<__m256i*>(aligned));
 }
 
 }  // namespace sixfold::cpu

@@ -11,7 +11,7 @@ namespace sixfold::cpu {
 std::span<const Kernels> runnable_kernels() {
   static const std::vector<Kernels> runnable = [] {
     std::vector<Kernels> found;
-    for (const std::optional<Kernels>& variant : {avx2_kernels(), portable_kernels()})
+    for (const std::optional<Kernels>& variant : {avx512_kernels(), avx2_kernels(), portable_kernels()})
       if (variant) found.push_back(*variant);
     return found;
   }();

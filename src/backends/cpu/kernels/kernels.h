@@ -41,10 +41,10 @@ struct W4Run {
 };
 
 // f16: Half[depth][panel_width]. w8: int8[depth / w8_group, rounded up][panel_width][w8_group].
-// w4: W4Run[depth / 32, rounded up].
+// w4: W4Run[depth / 32, rounded up]. i16: int16[2 * (depth / w8_group, rounded up)][panel_width][2].
 struct Panels {
   Rows<const std::byte> values;   // A row for each panel.
-  const float* scales = nullptr;  // For w8 and w4, one for each channel.
+  const float* scales = nullptr;  // For all but f16, one for each channel.
   int64_t count = 0;
   int64_t depth = 0;  // The inputs.
 
@@ -75,6 +75,13 @@ constexpr int64_t split_offset(int64_t size) { return quantised_bytes(size, /*fo
 
 // Integer sums are exact within a block of inputs, as 512 * 32767 * 128 < 2^31. Blocks are added in fp32.
 inline constexpr int64_t most_block_groups = 512 / w8_group;
+
+// i16 is f16 rounded again, to integers, which multiply up to twice as fast. Each row of weights or inputs is
+// scaled to at most this length, so that no sum of products passes 2^31 (Cauchy-Schwarz). Rounding n numbers
+// adds sqrt(n) / 2 at most. The error is about that of fp16, whatever outliers a row has.
+inline constexpr float i16_length = 46000;
+inline constexpr int64_t most_i16_depth = 1 << 18;
+inline constexpr int64_t i16_group_bytes = 2 * group_bytes;
 
 // Calls action(first_group, groups) for blocks of about one size, each a multiple of `unit` groups.
 template <int64_t unit, class Action>
@@ -116,6 +123,9 @@ struct Kernels {
   // out[row][channel] = x[row] . weights[channel], for whole panels.
   IntegerLinear linear_w8;
   IntegerLinear linear_w4;
+  // For i16, whose inputs are in their natural order.
+  void (*quantise_i16)(const float* x, std::byte* out, int64_t size);
+  IntegerLinear linear_i16;
   // The same. With `resume` the sums go on from `out`, just as if the two depths had been one call.
   void (*linear_f16)(Rows<const float> x, int64_t rows, const Panels& weights, Rows<float> out, bool resume);
 

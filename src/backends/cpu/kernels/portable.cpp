@@ -60,6 +60,21 @@ void integer_linear(Rows<const std::byte> x, int64_t rows, const Panels& weights
     });
 }
 
+void linear_i16_portable(Rows<const std::byte> x, int64_t rows, const Panels& weights, Rows<float> out) {
+  for (int64_t panel = 0; panel < weights.count; ++panel)
+    for (int64_t row = 0; row < rows; ++row) {
+      const auto* inputs = reinterpret_cast<const int16_t*>(x[row] + quantised_header_bytes);
+      const auto* values = reinterpret_cast<const int16_t*>(weights.values[panel]);
+      std::array<int32_t, panel_width> sums{};
+      for (int64_t i = 0; i < weights.depth; i += 2, values += 2 * panel_width)
+#pragma GCC unroll 1
+        for (int64_t channel = 0; channel < panel_width; ++channel)
+          sums[channel] += inputs[i] * values[2 * channel] + inputs[i + 1] * values[2 * channel + 1];
+      for (int64_t channel = 0, at = panel * panel_width; channel < panel_width; ++channel, ++at)
+        out[row][at] = static_cast<float>(sums[channel]) * weights.scales[at] * loops::scale_of(x[row]);
+    }
+}
+
 void accumulate(const float* x, const float* weights, int64_t depth, float* __restrict sums) {
   for (int64_t i = 0; i < depth; ++i)
 #pragma GCC unroll 1
@@ -109,6 +124,8 @@ std::optional<Kernels> portable_kernels() {
                                 int64_t /*w4_rows*/) { loops::quantise(x, out, size); },
                  .linear_w8 = integer_linear<w8_weights, 1>,
                  .linear_w4 = integer_linear<w4_weights, W4Run::groups>,
+                 .quantise_i16 = loops::quantise_i16,
+                 .linear_i16 = linear_i16_portable,
                  .linear_f16 = linear_f16_portable,
                  .add = loops::add,
                  .subtract = loops::subtract,

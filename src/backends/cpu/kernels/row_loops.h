@@ -122,18 +122,36 @@ inline SoftmaxPart exponentiate(float* scores, int64_t size) {
   return {largest, sum(size, [scores](int64_t i) { return scores[i]; })};
 }
 
-// Leaves the integers in their natural order, padded with zeros.
-inline void quantise(const float* x, std::byte* out, int64_t size) {
-  uint32_t largest = 0;  // A NaN's bits sort above infinity's, so neither is missed.
+// A NaN's bits sort above infinity's, so neither is missed.
+inline float largest_size(const float* x, int64_t size) {
+  uint32_t largest = 0;
   for (int64_t i = 0; i < size; ++i) largest = std::max(largest, std::bit_cast<uint32_t>(x[i]) & 0x7FFFFFFFU);
-  const float scale =
-      std::max(std::bit_cast<float>(largest) / quantised_max, std::numeric_limits<float>::min());
+  return std::bit_cast<float>(largest);
+}
+
+// Leaves the integers in their natural order, padded with zeros.
+inline void round_to_scale(const float* x, float scale, std::byte* out, int64_t size) {
   std::memcpy(out, &scale, sizeof scale);
   const float inverse = 1 / scale;
   auto* __restrict values = reinterpret_cast<int16_t*>(out + quantised_header_bytes);
   for (int64_t i = 0; i < size; ++i)
     values[i] = static_cast<int16_t>(std::bit_cast<uint32_t>(x[i] * inverse + rounder));
   std::fill(values + size, values + round_up(size, W4Run::inputs), 0);
+}
+
+inline float finest_scale(const float* x, int64_t size) {
+  return std::max(largest_size(x, size) / quantised_max, std::numeric_limits<float>::min());
+}
+
+inline void quantise(const float* x, std::byte* out, int64_t size) {
+  round_to_scale(x, finest_scale(x, size), out, size);
+}
+
+inline void quantise_i16(const float* x, std::byte* out, int64_t size) {
+  const float finest = finest_scale(x, size), inverse = 1 / finest;
+  const float length =
+      std::sqrt(sum(size, [x, inverse](int64_t i) { return (x[i] * inverse) * (x[i] * inverse); }));
+  round_to_scale(x, length > i16_length ? finest * (length / i16_length) : finest, out, size);
 }
 
 inline float scale_of(const std::byte* quantised) {
