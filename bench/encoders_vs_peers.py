@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times encoders on the CPU in w8 beside their usual runtimes in fp32, and fails if a ratio is under its target.
+"""Times encoders on the CPU beside their usual runtimes in fp32, and fails if a ratio is under its target.
 
 MiniLM embeds texts of mixed lengths beside ONNX Runtime, and SmolVLM-256M gives its first token for a photograph
 beside Transformers. The two sides take turns, and each figure is the median of the rounds. --python must have

@@ -24,7 +24,10 @@ std::string decode_data_url(std::string_view url, std::string_view origin) {
     const size_t digit = digits.find(letter == '-' ? '+' : letter == '_' ? '/' : letter);
     if (digit == std::string_view::npos) throw fail("has a character that base64 does not");
     bits = bits << 6 | static_cast<uint32_t>(digit);
-    if ((count += 6) >= 8) bytes += static_cast<char>(bits >> (count -= 8));
+    count += 6;
+    if (count < 8) continue;
+    count -= 8;
+    bytes += static_cast<char>(bits >> count);
   }
   return bytes;
 }

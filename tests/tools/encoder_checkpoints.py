@@ -86,6 +86,14 @@ RERANKERS = {
 }
 # For the cost model.
 PUBLISHED = {
+    "minilm-l6": Encoder(
+        family("bert", "BertModel")
+        | BERT
+        | {"hidden_size": 384, "intermediate_size": 1536, "num_hidden_layers": 6, "num_attention_heads": 12}
+        | {"max_position_embeddings": 512},
+        (pooling("mean_tokens"), NORMALIZE),
+        256,
+    ),
     "qwen3-embedding-0.6b": Encoder(CONFIGS["qwen3-0.6b"], (pooling("lasttoken"), NORMALIZE), 32768),
     "embeddinggemma-300m": Encoder(
         family("gemma3_text", "Gemma3TextModel")

@@ -97,10 +97,22 @@ def siglip(hidden, width, layers, heads, **settings):
     return sizes | {"num_attention_heads": heads} | settings
 
 
-# For the cost model: the published towers, before tiny decoders.
+# For the cost model: the published towers and projectors, before shallow decoders of the published widths.
 PUBLISHED = {
-    "lfm2-vl-450m": lfm2_vl(CONFIGS["lfm2"], siglip(768, 3072, 12, 12, patch_size=16, num_patches=256), 2560),
-    "gemma-3-tower": gemma3(CONFIGS["gemma3"], siglip(1152, 4304, 27, 16, patch_size=14, image_size=896), 256),
+    "smolvlm-256m": idefics3(
+        CONFIGS["llama"] | {"hidden_size": 576, "num_hidden_layers": 1, "tie_word_embeddings": False},
+        siglip(768, 3072, 12, 12, patch_size=16, image_size=512),
+        4,
+        2048,
+    ),
+    "lfm2-vl-450m": lfm2_vl(
+        CONFIGS["lfm2"] | {"hidden_size": 1024, "num_attention_heads": 16},
+        siglip(768, 3072, 12, 12, patch_size=16, num_patches=256),
+        2560,
+    ),
+    "gemma-3-tower": gemma3(
+        CONFIGS["gemma3"] | {"hidden_size": 2560}, siglip(1152, 4304, 27, 16, patch_size=14, image_size=896), 256
+    ),
 }
 
 

@@ -27,8 +27,10 @@ class CpuEncoder final : public EncoderStage {
 
   size_t next_count(std::span<const Sequence> sequences) const override {
     size_t count = 1;
-    for (int64_t rows = sequences[0].rows; count < sequences.size(); ++count)
-      if ((rows += sequences[count].rows) > rows_per_call) break;
+    for (int64_t rows = sequences[0].rows; count < sequences.size(); ++count) {
+      rows += sequences[count].rows;
+      if (rows > rows_per_call) break;
+    }
     return count;
   }
 
