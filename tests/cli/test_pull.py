@@ -64,11 +64,12 @@ def test_only_what_runs_is_downloaded_however_the_shards_are_named(sixfold, hub,
     files, shard = files_of(tiny()), "model.safetensors-00001-of-00001.safetensors"
     files[shard] = files.pop("model.safetensors")
     files["model.safetensors.index.json"] = json.dumps({"weight_map": {"model.norm.weight": shard}}).encode()
+    files["preprocessor_config.json"] = b"{}"
     files["chat_template.jinja"] = b"plain"
     files["chat_template.json"] = b'{"chat_template": "plain"}'
     files["additional_chat_templates/tool_use.jinja"] = b"with tools"
     needless = ["original/consolidated.00.pth", "onnx/model.onnx", "onnx/config.json", "consolidated.safetensors"]
-    hub.publish(files | dict.fromkeys([*needless, "tokenizer.model", "vocab.json", "preprocessor_config.json"], b"{}"))
+    hub.publish(files | dict.fromkeys([*needless, "tokenizer.model", "vocab.json"], b"{}"))
     sixfold("compile", MODEL, "--target", "cpu", "-o", "bundle")
     assert downloaded(hub) == set(files)
     chat = json.dumps({"messages": [{"role": "user", "content": "hi"}], "tools": [{"name": "f"}]})
