@@ -11,7 +11,6 @@ import tensors
 from tooling import fetch, pins
 
 VECTORS = tensors.read(tensors.EXPECTED / "real-encoders.safetensors")
-ANSWERS = json.loads((tensors.EXPECTED / "smolvlm-256m.json").read_text())
 MINILM, SMOLVLM = cases.REAL_ENCODERS[0], cases.REAL_VISION_MODEL
 
 
@@ -58,9 +57,10 @@ def test_the_example_answers_from_a_note(sixfold, build_folder):
 
 @pytest.mark.parametrize("name", cases.PHOTOGRAPHS)
 def test_smolvlm_answers_as_in_transformers(sixfold, photographs, name):
+    answers = json.loads((tensors.EXPECTED / "smolvlm-256m.json").read_text())
     command = ("run", SMOLVLM, cases.REAL_QUESTION, "--image", photographs / name, "--device", "cpu", "--temp", 0)
     exact = sixfold.json(*command, "--quant", "f16", "--ignore-eos", "-n", cases.REAL_ANSWER_TOKENS)
-    assert (exact["prompt_tokens"], exact["tokens"]) == (ANSWERS[name]["prompt_tokens"], ANSWERS[name]["tokens"])
+    assert (exact["prompt_tokens"], exact["tokens"]) == (answers[name]["prompt_tokens"], answers[name]["tokens"])
     description = sixfold.json(*command, "-n", 60)["text"]
     print(description)
     assert any(word in description.lower() for word in cases.PHOTOGRAPHS[name])
