@@ -24,8 +24,8 @@ enum class Shelf : uint8_t { bundles, calibrations };
 struct CacheKey {
   Shelf shelf = Shelf::bundles;
   std::string options;
-  std::string
-      inputs;  // What else it is made from. A change replaces the entry, as a retrained checkpoint does.
+  // What else it is made from. A change replaces the entry, as a retrained checkpoint does.
+  std::string inputs;
 };
 
 struct PreparedBundle {

@@ -22,8 +22,8 @@ struct CompileOptions {
   int64_t context = 0;  // 0 for default_context, or the model's limit if that is lower; or auto_context.
   bool share_weights = true;  // Between an NPU bundle's graphs. The emulator's never do.
   bool verify = false;        // Run the bundle's very graphs against reference before writing it.
-  int64_t memory_mb =
-      0;  // What Qualcomm's compiler should stay within; 0 for the default. More gives fewer shards.
+  // What Qualcomm's compiler should stay within; 0 for the default. More gives fewer shards.
+  int64_t memory_mb = 0;
   LoadOptions load;
   MemoryOptions memory;
   bool text_only = false;  // Leaves a vision tower out.

@@ -58,8 +58,7 @@ std::unique_ptr<EncoderSource> open_vision_tower(const Path& folder, const Compi
   if (recipe.integer_activations) {
     warnings.emplace_back(
         "this bundle reads only text, as int16 activations are calibrated on text alone, and a picture's "
-        "could be clipped. "
-        "--quant w8 without --act keeps the vision tower.");
+        "could be clipped. --quant w8 without --act keeps the vision tower.");
     return nullptr;
   }
   return std::make_unique<EncoderSource>(

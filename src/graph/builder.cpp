@@ -37,6 +37,11 @@ Value Builder::add(Node node) {
   return {this, graph_.add(std::move(node))};
 }
 
+Value Builder::add_renaming(Node node) {
+  if (graph_.find(node.name)) node.name.clear();
+  return add(std::move(node));
+}
+
 Value Builder::add(Op op, const std::vector<Value>& inputs, Json attributes, std::string name) {
   Node node{.op = op, .name = std::move(name), .attributes = std::move(attributes)};
   for (const Value& input : inputs) node.inputs.push_back(input.id);

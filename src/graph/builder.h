@@ -29,6 +29,7 @@ class Builder {
  public:
   // Adds a node. One with no name is called after its newest input: "mlp.up_proj/multiply".
   Value add(Node node);
+  Value add_renaming(Node node);  // A copy from another graph, whose name a newer node may have taken.
   Value add(Op op, const std::vector<Value>& inputs, Json attributes = Json::object(), std::string name = "");
 
   // These three give the same node again for a name that is there already.

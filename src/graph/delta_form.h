@@ -26,8 +26,8 @@ inline constexpr std::string_view pending = ".pending";
 inline constexpr std::string_view factors = ".factors";
 // Only if all rows are wanted.
 inline constexpr std::string_view new_pending = ".new_pending";  // [heads, rows, dk + dv]
-inline constexpr std::string_view new_gates =
-    ".new_gates";  // [rows, 2 * heads]: the logs of fades, then of strengths.
+// [rows, 2 * heads]: the logs of fades, then of strengths.
+inline constexpr std::string_view new_gates = ".new_gates";
 // Only if not. It is a whole name, and serves every node.
 inline constexpr std::string_view real_rows = "real_rows";  // [1, 1, rows]: 1, or 0 for padding.
 }  // namespace port

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/columns.h"
 #include "graph/delta_form.h"
 #include "graph/encode.h"
 #include "graph/encoder_forms.h"
@@ -10,6 +11,7 @@
 #include "graph/passes.h"
 #include "graph/ports.h"
 #include "graph/shape_rules.h"
+#include "graph/stripes.h"
 
 namespace sixfold {
 namespace {
@@ -152,11 +154,10 @@ class Expansion {
       result.set(in(0).flat());  // Its readers arrange it as they need.
     } else {
       Node copy = node;
-      if (builder_.graph().find(copy.name)) copy.name.clear();  // A form's inner result has taken it.
       for (NodeId& input : copy.inputs) input = values_[input].whole().id;
       if (copy.attributes.find("shape") != nullptr)
         copy.attributes.set("shape", shape_to_json(result.shape()));
-      result.set(builder_.add(std::move(copy)));
+      result.set(builder_.add_renaming(std::move(copy)));
     }
     return result;
   }
@@ -254,6 +255,9 @@ Graph expand(const Graph& graph, const Weights& weights, const StaticShape& shap
              const PrecisionPlan* precision) {
   Graph expanded = Expansion(graph, weights, shape, /*for_integers=*/precision != nullptr, precision).run();
   if (precision != nullptr) expanded = encode(expanded, weights, *precision);
+  const auto [queries, rows, columns] = shape.blocking;
+  if (columns > 0) expanded = cut_into_columns(expanded, columns);
+  if (rows > 0 && rows < shape.rows) expanded = cut_into_stripes(expanded, shape.rows, rows);
   return fold_lone_rows(expanded);
 }
 

@@ -15,6 +15,15 @@ enum class AttentionForm : uint8_t {
   cached_head,  // With the query heads that share it stacked as rows, and one mask for all their scores.
 };
 
+// How an encoder's large ops are cut up, so that their values stay in the NPU's own memory. 0 cuts nothing.
+struct Blocking {
+  int64_t queries = 0;  // Of a subgraph of attention: part of a long sequence, or several short ones.
+  int64_t rows = 0;     // Of a stripe (stripes.h).
+  int64_t columns = 0;  // Of the inside of an MLP (columns.h).
+
+  bool operator==(const Blocking& other) const = default;
+};
+
 // One fixed size of a stage.
 struct StaticShape {
   int64_t rows = 1;        // The tokens axis. A shorter call is padded at the end.
@@ -26,8 +35,7 @@ struct StaticShape {
   // Only in an encoder, whose rows are this many sequences, each padded to one length.
   int64_t sequences = 0;
   int64_t group = 0;  // As in SequenceRules.
-  int64_t most_scores =
-      0;  // In one subgraph of attention, which takes as many queries as fit. 0 for no limit.
+  Blocking blocking;
 
   int64_t length() const { return rows / sequences; }
   int64_t wanted() const {

@@ -57,13 +57,12 @@ enum class Op : uint8_t {
 
   // Whole ops of an encoder, whose rows are whole sequences, one after another (sequence.h).
   encoder_attention,  // q, k, v as for attention, bias? [heads * (2 * reach + 1)] {scale, a Sight}. The bias
-                      // is
-                      // by the key's position less the query's, held within the reach.
+                      // is by the key's position less the query's, held within the reach.
   pool,               // x [tokens, c] {pooling} -> [wanted, c]: a row for each sequence.
   group_rows,         // x [tokens, c] {size} -> [wanted, size * c]: each run of rows as one.
 
   // Primitives.
-  linear,      // x [..., in], weight [out, in], bias? [out]
+  linear,      // x [..., in], weight [out, in], bias? [out] {a WeightBlock?}
   rms_norm,    // x [..., c], gain [c] {epsilon}
   layer_norm,  // x [..., c], gain [c], bias [c] {epsilon}
   add,         // a, b: these four broadcast as NumPy does.

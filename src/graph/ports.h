@@ -8,8 +8,8 @@ namespace sixfold {
 
 // The inputs and outputs that expansion adds. Most are a node's name with an ending.
 namespace port {
-inline constexpr std::string_view cache_mask =
-    "cache_mask";  // [1, past]: 0 for a filled slot, else masked_score.
+// [1, past]: 0 for a filled slot, else masked_score.
+inline constexpr std::string_view cache_mask = "cache_mask";
 inline constexpr std::string_view last_row = "last_row";       // [1]: its index, unless all rows are wanted.
 inline constexpr std::string_view cos = ".cos";                // [rows, n]
 inline constexpr std::string_view sin = ".sin";                // [rows, n]

@@ -10,8 +10,8 @@ namespace sixfold {
 
 struct TensorPrecision {
   NumberType type = NumberType::int16;
-  float low =
-      0;  // The range that its integers cover. An fp16 tensor has one too, for ops that need integers.
+  // The range that its integers cover. An fp16 tensor has one too, for ops that need integers.
+  float low = 0;
   float high = 0;
   // The power of the rounding error over that of a typical row, as measured at the tensor's narrowest type:
   // int8 for keys and values, else int16.

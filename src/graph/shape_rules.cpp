@@ -191,9 +191,18 @@ class Rules {
   Shape linear() const {
     takes(2, 3);
     require(in(0).size() == 2 && input(1).op == Op::weight, "needs rows and a weight");
-    require_parameter(1, {in(1)[0], in(0)[1]});
     require_parameter(2, {in(1)[0]});
-    return {in(0)[0], in(1)[0]};
+    if (node_.attributes.find("outputs") == nullptr) {
+      require_parameter(1, {in(1)[0], in(0)[1]});
+      return {in(0)[0], in(1)[0]};
+    }
+    const auto fits = [&](std::string_view key, int64_t count, size_t axis) {
+      return node_.integer(key) >= 0 && count > 0 && count <= in(1)[axis].size - node_.integer(key);
+    };
+    require(in(0)[0].is_fixed() && in(1).size() == 2 && fits("first_output", node_.integer("outputs"), 0) &&
+                fits("first_input", in(0)[1].size, 1),
+            "needs fixed rows, and a block that lies inside its matrix");
+    return {in(0)[0], node_.integer("outputs")};
   }
 
   Shape norm() const {

@@ -11,8 +11,8 @@ namespace sixfold {
 
 // A grid of square tiles, perhaps empty, and then perhaps the whole picture.
 struct TileLayout {
-  std::vector<Extent>
-      steps;    // The sizes that the picture passes through. The last is the grid's, if there is one.
+  // The sizes that the picture passes through. The last is the grid's, if there is one.
+  std::vector<Extent> steps;
   Extent grid;  // In tiles.
   std::optional<Extent> overview;
   bool overview_follows_steps = true;  // Otherwise it is scaled from the original.

@@ -14,8 +14,8 @@ struct EncoderModel {
   std::string family;  // Its model_type.
   Graph graph;
   DerivedWeights weights;
-  std::map<std::string, std::string>
-      tables;  // The weights that the host keeps: "embeddings", "positions" and "types".
+  // The weights that the host keeps: "embeddings", "positions" and "types".
+  std::map<std::string, std::string> tables;
   int64_t context_limit = 0;
   std::vector<std::string> unused_weights;
 };

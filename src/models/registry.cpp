@@ -61,8 +61,7 @@ Task task_of(const JsonField& config) {
 std::vector<std::string> find_unused(const Family& family, Builder& builder, const WeightSource& weights) {
   std::vector<std::string> names = weights.names();
   std::erase_if(names, [&](const std::string& name) {
-    // Old checkpoints store RoPE's frequencies or a list of positions, and some store a tied head a second
-    // time.
+    // Old checkpoints store RoPE's frequencies or a list of positions, and some store a tied head again.
     return builder.graph().find(name) || builder.derived().sources.contains(name) ||
            name.ends_with("rotary_emb.inv_freq") || name.ends_with("position_ids") ||
            name.ends_with("lm_head.weight") ||

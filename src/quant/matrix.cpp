@@ -246,6 +246,18 @@ Matrix Matrix::w4(std::span<const int8_t> integers, std::vector<uint8_t> multipl
   return matrix;
 }
 
+Matrix Matrix::some_columns(const MatrixView& view, int64_t first, int64_t count) {
+  ensure(view.format != WeightFormat::w4 && first >= 0 && first + count <= view.columns,
+         "these columns cannot be cut out");
+  Matrix part(view.format, view.rows, count);
+  for (int64_t row = 0; row < view.rows; ++row)
+    std::ranges::copy(
+        view.some_rows(row, 1).values.subspan(row_bytes(view.format, first), row_bytes(view.format, count)),
+        part.row_values(row).begin());
+  part.scales_.assign(view.scales.begin(), view.scales.end());
+  return part;
+}
+
 void Matrix::pad_columns(int64_t multiple) {
   const int64_t columns = (columns_ + multiple - 1) / multiple * multiple;
   if (columns == columns_) return;

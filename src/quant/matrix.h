@@ -17,8 +17,8 @@ enum class WeightFormat : uint8_t {
   w4,  // Qualcomm's LPBQ: the row's float scale x the block's multiplier x an integer from -8 to 7.
 };
 
-inline constexpr int64_t w4_block =
-    32;  // Columns that share a multiplier. A row's last block may be shorter.
+// Columns that share a multiplier. A row's last block may be shorter.
+inline constexpr int64_t w4_block = 32;
 inline constexpr int w4_min = -8;
 inline constexpr int w4_max = 7;
 inline constexpr int w4_max_multiplier = 16;  // The least is 1, so a multiplier x an integer fits in int8.
@@ -60,6 +60,9 @@ class Matrix {
   static Matrix w8(std::span<const int8_t> integers, std::vector<float> scales);
   static Matrix w4(std::span<const int8_t> integers, std::vector<uint8_t> multipliers,
                    std::vector<float> scales);
+
+  // A copy of some of them, in any format but w4.
+  static Matrix some_columns(const MatrixView& view, int64_t first, int64_t count);
 
   // Adds columns of zeros until their number is a multiple of this.
   void pad_columns(int64_t multiple);

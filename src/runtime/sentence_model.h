@@ -29,8 +29,8 @@ struct EmbedOptions {
   // What goes before each text: by name, or as given. By default, the model's default prompt.
   std::optional<std::string> prompt_name;
   std::optional<std::string> prompt;
-  int64_t dimensions =
-      0;  // Keeps only the first so many, of unit length again if they were. 0 for the default.
+  // Keeps only the first so many, of unit length again if they were. 0 for the default.
+  int64_t dimensions = 0;
   bool refuses_long_texts = false;  // Rather than cut them.
 };
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "backend/call_plan.h"
 #include "backends/cpu/cpu.h"
@@ -36,12 +37,12 @@ class EncoderOps : public testing::TestWithParam<std::string> {
     return values;
   }
 
-  // The lengths fill every lane of a shape, leave one empty, and meet both ends of a bucket.
+  // The lengths fill every lane of a shape, then leave some empty, and meet both ends of a bucket.
   void expect(Value output, const Oracle& oracle) {
     builder_.output("y", output);
     const int64_t result_width = output.size(-1);
     Encoder encoder(Device::reference, load(), {.width = result_width});
-    const std::vector<Sequence> sequences = {{32}, {96, 7}, {4, 3}, {36}, {12, 1}};
+    const std::vector<Sequence> sequences = {{32}, {96, 7}, {4, 3}, {36}, {12, 1}, {28}, {20, 5}, {8}};
     std::vector<Rows> inputs;
     inputs.reserve(sequences.size());
     for (const Sequence& sequence : sequences)
@@ -108,14 +109,20 @@ class EncoderOps : public testing::TestWithParam<std::string> {
     return load_encoder_stage(device, {bundle, bundle.manifest()["stage"], context}, {});
   }
 
-  // The second shape takes its queries in three parts.
+  // The first shape's sequences go in pairs into a subgraph of attention, and the second's queries take
+  // three. Stripes end within both.
   CompiledStage compile_for_emulator(const StageSource& source) {
     const int64_t group = SequenceRules::of(source.graph).value().group;
-    const qnn::Plan plan{
-        .shapes = {{.rows = 64, .sequences = 2, .group = group},
-                   {.rows = context, .sequences = 1, .group = group, .most_scores = 32 * context}},
-        .shards = {source.graph},
-        .unshared = 2};
+    const qnn::Plan plan{.shapes = {{.rows = 128,
+                                     .sequences = 4,
+                                     .group = group,
+                                     .blocking = {.queries = 64, .rows = 96, .columns = 64}},
+                                    {.rows = context,
+                                     .sequences = 1,
+                                     .group = group,
+                                     .blocking = {.queries = 32, .rows = 64, .columns = 64}}},
+                         .shards = {source.graph},
+                         .unshared = 2};
     return qnn::compile(source, {.soc = qnn::find_soc("sm8850"), .qnn_folder = qnn::find_library_folder({})},
                         plan, folder_.path(), {});
   }
@@ -144,6 +151,42 @@ TEST_P(EncoderOps, ExactGeluAndTanh) {
   expect(group_rows(exact_gelu(x_) - tanh(x_), 1), [](const Rows& x, int64_t row, int64_t column) {
     return x(row, column) * (1 + std::erf(x(row, column) / std::numbers::sqrt2)) / 2 -
            std::tanh(x(row, column));
+  });
+}
+
+// For the NPU its inside is cut into columns, the last of them short, and only the ends of its result are
+// made.
+TEST_P(EncoderOps, AGatedMlpOnAResidualStream) {
+  constexpr int64_t inner = 148, kept = 24;
+  struct Layer {
+    std::vector<float> matrix, bias;
+    double operator()(std::span<const double> x, int64_t output) const {
+      return std::inner_product(x.begin(), x.end(), &matrix[output * x.size()], double{bias[output]});
+    }
+  };
+  const auto layer = [&](const std::string& name, int64_t outputs, int64_t inputs) {
+    std::vector<float> matrix = random_floats(outputs * inputs, 200 + weights_.names().size(), 0.125F);
+    for (float& value : matrix) value = std::round(value * 1024) / 1024;  // Exact in f16.
+    weights_.add(name + ".weight", {outputs, inputs}, matrix);
+    return Layer{std::move(matrix), weight(name + ".bias", outputs)};
+  };
+  const Layer gate = layer("gate", inner, width), up = layer("up", inner, width),
+              down = layer("down", width, inner), last = layer("last", width, width);
+  const auto dense = [&](std::string_view name, Value x, int64_t outputs) {
+    return linear(scope(name), x, outputs, /*bias=*/true);
+  };
+  const Value y = dense(
+      "last", x_ + dense("down", silu(dense("gate", x_, inner)) * dense("up", x_, inner), width), width);
+  const Value ends = concat({slice(y, -1, 0, kept), slice(y, -1, width - kept, kept)}, -1);
+  std::vector<double> stream, inside(inner);
+  expect(group_rows(ends, 1), [&](const Rows& x, int64_t row, int64_t column) {
+    if (column == 0) {
+      stream.assign(&x.values[row * width], &x.values[row * width] + width);
+      for (int64_t i = 0; i < inner; ++i)
+        inside[i] = gate(stream, i) / (1 + std::exp(-gate(stream, i))) * up(stream, i);
+      for (int64_t i = 0; i < width; ++i) stream[i] += down(inside, i);
+    }
+    return last(stream, column < kept ? column : column + width - 2 * kept);
   });
 }
 
@@ -176,8 +219,8 @@ TEST(EncoderCalls, OnlySequencesOfOneBucketShareACall) {
   sequences[0].rows = sequences[1].rows = 33;
   EXPECT_EQ(plan_sequences(shapes, sequences), 2);
   EXPECT_EQ(plan_sequences(shapes, std::span(sequences).subspan(2)), 16);
-  EXPECT_EQ(plan_sequences(shapes, std::span(sequences).last(2)),
-            1);  // Two narrow calls cost less than a wide one.
+  // Two narrow calls cost less than a wide one.
+  EXPECT_EQ(plan_sequences(shapes, std::span(sequences).last(2)), 1);
   EXPECT_EQ(choose_encoder_shape(shapes, std::span(sequences).last(1)), 0);
   EXPECT_EQ(choose_encoder_shape(shapes, std::span(sequences).last(9)), 1);
   EXPECT_EQ(choose_encoder_shape(shapes, std::span(sequences).first(1)), 2);

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "graph/columns.h"
+
 namespace sixfold::reference {
 namespace {
 
@@ -98,7 +100,11 @@ Tensor Interpreter::evaluate(NodeId id, Dims dims, std::span<const Tensor* const
     std::ranges::copy(given, out.data.begin());
   } else if (node.op == Op::linear) {
     weights_.with_matrix(graph_[node.inputs[1]], [&](const MatrixView& matrix) {
-      linear(*in[0], matrix, in.size() > 2 ? in[2] : nullptr, out, pool_);
+      const WeightBlock block = WeightBlock::of(graph_, node);
+      const auto bias =
+          in.size() > 2 ? std::span(in[2]->data).subspan(block.first_output) : std::span<const float>();
+      const bool is_whole = block.outputs == matrix.rows && block.inputs == matrix.columns;
+      linear(*in[0], is_whole ? matrix : block.cut_from(matrix).view(), bias, out, pool_);
       if (works_in_integers(node)) drop_low_bits(*graph_[node.inputs[0]].encoding, matrix.scales, 8, out);
     });
   } else if (node.op == Op::encoder_attention) {

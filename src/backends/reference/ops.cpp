@@ -255,7 +255,8 @@ void run_plain_op(const Node& node, std::span<const Tensor* const> in, Tensor& o
   }
 }
 
-void linear(const Tensor& x, const MatrixView& weight, const Tensor* bias, Tensor& out, ThreadPool& pool) {
+void linear(const Tensor& x, const MatrixView& weight, std::span<const float> bias, Tensor& out,
+            ThreadPool& pool) {
   constexpr int64_t block = 96;  // Rows of the weight that stay in the cache while x passes by.
   const int64_t inner = weight.columns, rows = std::ssize(x.data) / inner;
   const Strided<float> result{out.data.data(), rows, weight.rows};
@@ -266,9 +267,9 @@ void linear(const Tensor& x, const MatrixView& weight, const Tensor* bias, Tenso
     for (int64_t i = 0; i < count; ++i) weight.dequantise_row(first + i, std::span(&part(i, 0), inner));
     multiply({x.data.data(), rows, inner}, part.transposed(), result.some_columns(first, count),
              Into::assign);
-    if (bias == nullptr) return;
+    if (bias.empty()) return;
     for (int64_t row = 0; row < rows; ++row)
-      for (int64_t i = first; i < first + count; ++i) result(row, i) += bias->data[i];
+      for (int64_t i = first; i < first + count; ++i) result(row, i) += bias[i];
   });
 }
 

@@ -25,7 +25,9 @@ struct Tensor {
 // Any op that needs neither a matrix nor a session. `out` has its shape already.
 void run_plain_op(const Node& node, std::span<const Tensor* const> in, Tensor& out);
 
-void linear(const Tensor& x, const MatrixView& weight, const Tensor* bias, Tensor& out, ThreadPool& pool);
+// `bias` may be empty.
+void linear(const Tensor& x, const MatrixView& weight, std::span<const float> bias, Tensor& out,
+            ThreadPool& pool);
 
 // One head's softmax of scores, [q.rows, keys.rows]. The keys end with those of q's rows. A window of 0
 // is no limit.

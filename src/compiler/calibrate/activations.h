@@ -13,8 +13,8 @@ namespace sixfold {
 
 struct ActivationOptions {
   std::optional<NumberType> cache;  // By default int8, and int16 for the keys or values that need it.
-  std::vector<std::string>
-      keep_wide;  // Patterns, with * and ?, of tensors that stay in fp16 whatever they measure.
+  // Patterns, with * and ?, of tensors that stay in fp16 whatever they measure.
+  std::vector<std::string> keep_wide;
 };
 
 // Throws for a pattern that matches none of the stage's tensors. It is quick.

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "backends/qnn/lower/graph_writer.h"
+#include "graph/columns.h"
 #include "graph/encode.h"
 
 namespace sixfold::qnn {
@@ -68,6 +69,7 @@ class Lowering {
         add_op(id);
       }
     }
+    cut_matrices_.clear();
     // A node is itself the first output that names it. Any other output is a copy.
     for (const Output& output : graph_.outputs()) {
       const abi::Tensor& source = operand(output.node);
@@ -163,7 +165,8 @@ class Lowering {
     const Node& node = graph_[id];
     // Given LPBQ, QAIRT 2.51's FullyConnected fails to compile, or is wrong with no error.
     const bool convolves = encoding_of(node).is_integer();
-    const Split& split = split_matrix(node.inputs[1], convolves);
+    const WeightBlock block = WeightBlock::of(graph_, node);
+    const Split& split = split_matrix(node.inputs[1], block, convolves);
     const MatrixView matrix = split.matrix.view();
     const std::vector<float> bias =
         node.inputs.size() > 2 ? floats_of(graph_[node.inputs[2]], weights_) : std::vector<float>();
@@ -176,8 +179,8 @@ class Lowering {
       const auto outputs = static_cast<uint32_t>(std::min(piece_rows(matrix), matrix.rows - first));
       std::vector<abi::Tensor> inputs = {rows, piece};
       if (!bias.empty())
-        inputs.push_back(
-            writer_.numbers(name + ".bias", Encoding{}, {outputs}, std::span(bias).subspan(first, outputs)));
+        inputs.push_back(writer_.numbers(name + ".bias", Encoding{}, {outputs},
+                                         std::span(bias).subspan(block.first_output + first, outputs)));
       const std::vector<abi::Parameter> parameters =
           convolves ? std::vector{writer_.array("stride", Type::u32, {2}, {1, 1}),
                                   writer_.array("pad_amount", Type::u32, {2, 2}, {0, 0, 0, 0})}
@@ -208,15 +211,25 @@ class Lowering {
     return matrix.format == WeightFormat::w4 ? matrix.rows : tuning_.widest_linear;
   }
 
-  const Split& split_matrix(NodeId weight, bool as_filter) {
-    const auto [entry, is_new] = matrices_.try_emplace({weight, as_filter});
+  Matrix read_block(NodeId weight, const WeightBlock& block) {
+    if (graph_[weight].shape == Shape{block.outputs, block.inputs})
+      return weights_.matrix(graph_[weight].name);
+    const auto [entry, is_new] = cut_matrices_.try_emplace(weight);
+    if (is_new) entry->second = weights_.matrix(graph_[weight].name);
+    return block.cut_from(entry->second.view());
+  }
+
+  const Split& split_matrix(NodeId weight, const WeightBlock& block, bool as_filter) {
+    const auto [entry, is_new] = matrices_.try_emplace({weight, block, as_filter});
     Split& split = entry->second;
     if (!is_new) return split;
-    split.matrix = weights_.matrix(graph_[weight].name);
+    split.matrix = read_block(weight, block);
     split.matrix.pad_columns(split.matrix.view().format == WeightFormat::w4 ? w4_block : column_multiple);
     const MatrixView whole = split.matrix.view();
     for (int64_t first = 0; first < whole.rows; first += piece_rows(whole)) {
-      const std::string name = cat(graph_[weight].name, as_filter ? ".filter" : ".", first);
+      const std::string name =
+          cat(graph_[weight].name, as_filter ? ".filter" : ".", block.first_output + first,
+              block.first_input > 0 ? cat(".", block.first_input) : "");
       const MatrixView piece = whole.some_rows(first, std::min(piece_rows(whole), whole.rows - first));
       split.pieces.push_back(as_filter ? writer_.filter(name, piece) : writer_.matrix(name, piece));
     }
@@ -314,7 +327,8 @@ class Lowering {
   const Weights& weights_;
   const Tuning& tuning_;
   std::vector<std::optional<abi::Tensor>> tensors_;
-  std::map<std::pair<NodeId, bool>, Split> matrices_;
+  std::map<std::tuple<NodeId, WeightBlock, bool>, Split> matrices_;
+  std::map<NodeId, Matrix> cut_matrices_;  // Those that blocks come from, so that each is rounded once.
   GraphInfo info_;
   int64_t steps_ = 0;
 };

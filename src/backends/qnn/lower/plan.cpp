@@ -59,7 +59,7 @@ std::vector<StaticShape> encoder_shapes(const SequenceRules& rules, int64_t cont
     shapes.push_back({.rows = sequences * length,
                       .sequences = sequences,
                       .group = rules.group,
-                      .most_scores = tuning.most_scores});
+                      .blocking = rules.group > 0 ? tuning.tower_blocking : tuning.text_blocking});
   };
   if (rules.length > 0) return add(1, rules.length), shapes;
   if (rules.group > 0) {  // Tiles come one at a time, and are seldom small.
@@ -173,6 +173,16 @@ Plan plan_encoder(const StageSource& source, const SequenceRules& rules, const T
   return {shapes, Sharding(source, target, tuning).split(shapes), tuning};
 }
 
+Tuning tuning_for(const StageSource& source) {
+  constexpr int64_t widest_striped_row = 2048;
+  Tuning tuning = Tuning::choose(source.precision != nullptr);
+  const std::optional<SequenceRules> rules = SequenceRules::of(source.graph);
+  if (!rules) return tuning;
+  if (rules->group > 0) tuning.widest_linear = tuning.widest_tower_linear;
+  if (ShardSize::of(source.graph, source).widest_row > widest_striped_row) tuning.text_blocking.rows = 0;
+  return tuning;
+}
+
 }  // namespace
 
 std::string Plan::graph_name(const std::string& stage, const StaticShape& shape, size_t shard) const {
@@ -209,7 +219,7 @@ size_t Plan::graph_count() const {
 }
 
 Plan plan_stage(const StageSource& source, const Target& target) {
-  const Tuning tuning = Tuning::choose(source.precision != nullptr);
+  const Tuning tuning = tuning_for(source);
   if (const auto rules = SequenceRules::of(source.graph)) return plan_encoder(source, *rules, target, tuning);
   if (!target.share_weights)
     return plan_unshared(source, target, tuning, shapes_for_unshared_weights(source.context, tuning));
@@ -223,7 +233,7 @@ Plan plan_stage(const StageSource& source, const Target& target) {
 }
 
 Plan plan_one_graph(const StageSource& source, const Target& target) {
-  const Tuning tuning = Tuning::choose(source.precision != nullptr);
+  const Tuning tuning = tuning_for(source);
   const std::optional<SequenceRules> rules = SequenceRules::of(source.graph);
   return plan_unshared(
       source, target, tuning,

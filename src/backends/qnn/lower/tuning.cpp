@@ -1,5 +1,7 @@
 #include "backends/qnn/lower/tuning.h"
 
+#include <algorithm>
+
 #include "base/paths.h"
 
 namespace sixfold::qnn {
@@ -9,6 +11,13 @@ AttentionForm read_form(const JsonField& field) {
   if (field.string() == "query_head") return AttentionForm::query_head;
   if (field.string() != "cached_head") field.fail("is neither query_head nor cached_head");
   return AttentionForm::cached_head;
+}
+
+Blocking read_blocking(const JsonField& field) {
+  const std::vector<int64_t> sizes = field.integers(0, 1 << 30);
+  if (sizes.size() != 3 || std::ranges::any_of(sizes, [](int64_t size) { return size % 32 != 0; }))
+    field.fail("is not three multiples of 32: queries, rows and columns");
+  return {sizes[0], sizes[1], sizes[2]};
 }
 
 void set_field(Tuning& tuning, const std::string& key, const JsonField& field) {
@@ -24,10 +33,14 @@ void set_field(Tuning& tuning, const std::string& key, const JsonField& field) {
     tuning.wide_rows = field.integer(256, 2048);
   } else if (key == "encoder_rows") {
     tuning.encoder_rows = field.integer(32, 4096);
-  } else if (key == "most_scores") {
-    tuning.most_scores = field.integer(0, 1 << 30);
+  } else if (key == "text_blocking") {
+    tuning.text_blocking = read_blocking(field);
+  } else if (key == "tower_blocking") {
+    tuning.tower_blocking = read_blocking(field);
   } else if (key == "widest_linear") {
     tuning.widest_linear = field.integer(32, 1 << 24);
+  } else if (key == "widest_tower_linear") {
+    tuning.widest_tower_linear = field.integer(32, 1 << 24);
   } else if (key == "vtcm_mb") {
     tuning.vtcm_mb = static_cast<uint32_t>(field.integer(1, 1024));
   } else if (key == "optimisation_level") {

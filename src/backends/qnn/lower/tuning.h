@@ -16,10 +16,12 @@ struct Tuning {
   AttentionForm wide_attention = AttentionForm::query_head;
   int64_t tile_rows = 32;  // The matrix unit works in tiles of 32, so 32 rows cost little more than one.
   int64_t wide_rows = 512;
-  int64_t encoder_rows = 512;     // Of a graph that takes several short sequences.
-  int64_t most_scores = 1 << 18;  // As StaticShape::most_scores.
-  int64_t widest_linear = 4096;   // A matrix of 8 or 16 bits with more outputs is cut into pieces.
-  uint32_t vtcm_mb = 8;           // The most on-chip memory to use. 0 for all that the chip has.
+  int64_t encoder_rows = 512;                           // Of a graph that takes several short sequences.
+  Blocking text_blocking{.queries = 128, .rows = 128};  // Wide models have no stripes, as they would spill.
+  Blocking tower_blocking{.queries = 128, .columns = 768};
+  int64_t widest_linear = 4096;  // A matrix of 8 or 16 bits with more outputs is cut into pieces.
+  int64_t widest_tower_linear = 64;
+  uint32_t vtcm_mb = 8;  // The most on-chip memory to use. 0 for all that the chip has.
   uint32_t optimisation_level = 3;
   // One of the compiler's presets, which Qualcomm calls P points; 0 for none. Some, such as 19, lower the
   // estimate of even a plain copy, so a gain counts only if modelled_gb_s stays the same.
