@@ -50,6 +50,8 @@ void keep_best(const sixfold::Model& model, const std::string& question, std::ve
   std::sort(passages.begin(), passages.end(),
             [](const Passage& a, const Passage& b) { return a.similarity > b.similarity; });
   passages.resize(std::min(passages.size(), passages_to_read));
+  // A small model would answer from a passage that is beside the point.
+  while (passages.size() > 1 && passages.back().similarity < passages[0].similarity / 2) passages.pop_back();
 }
 
 }  // namespace
