@@ -24,6 +24,7 @@ endif()
 include(cmake/Dependencies.cmake)
 include(cmake/Rust.cmake)
 include(cmake/Layer.cmake)
+include(cmake/Precompile.cmake)
 
 # Lowest level first; docs/architecture.md has the table.
 add_subdirectory(src/base)
@@ -46,6 +47,12 @@ add_subdirectory(src/api)
 add_subdirectory(apps/cli)
 add_subdirectory(apps/qhx_generate)
 add_subdirectory(examples)
+
+get_property(layers GLOBAL PROPERTY SIXFOLD_LAYERS)
+list(REMOVE_ITEM layers sixfold_cpu)  # All of it has flags of its own.
+target_precompile_headers(sixfold_base PRIVATE ${sixfold_common_headers})
+sixfold_share_headers(sixfold_base ${layers} sixfold)
+target_precompile_headers(sixfold_cli PRIVATE ${sixfold_common_headers} <nlohmann/json.hpp>)
 
 if(SIXFOLD_BUILD_TESTS)
   enable_testing()

@@ -22,5 +22,6 @@ sixfold_find_package(nlohmann_json 3.12)
 find_program(SIXFOLD_CCACHE ccache)
 if(SIXFOLD_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_C_COMPILER_LAUNCHER ${SIXFOLD_CCACHE})
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${SIXFOLD_CCACHE})
+  # Without these it caches nothing that uses a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_SLOPPINESS=pch_defines,time_macros ${SIXFOLD_CCACHE})
 endif()

@@ -21,6 +21,13 @@ target_compile_definitions(sixfold_test_support PRIVATE SIXFOLD_TEST_DATA="${CMA
 add_dependencies(sixfold_test_support tiny_models)
 sixfold_warnings(sixfold_test_support)
 
+# A program with no tests, which holds the precompiled headers of the others.
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+add_executable(test_headers ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+target_link_libraries(test_headers PRIVATE GTest::gtest_main)
+target_compile_options(test_headers PRIVATE -O0)
+target_precompile_headers(test_headers PRIVATE ${sixfold_common_headers} <gtest/gtest.h>)
+
 string(COMPARE EQUAL ${CMAKE_SYSTEM_PROCESSOR} x86_64 builds_for_x86)
 
 # sixfold_test(NAME SOURCES ... USES layer ... [X86_ONLY pattern ...]) makes and registers the test program
@@ -33,6 +40,7 @@ function(sixfold_test name)
   # Tests take longer to optimise than to run.
   target_compile_options(${name}_test PRIVATE -O0)
   sixfold_warnings(${name}_test)
+  sixfold_share_headers(test_headers ${name}_test)
   if(arg_X86_ONLY AND NOT builds_for_x86)
     list(JOIN arg_X86_ONLY : left_out)
     set(filter --gtest_filter=-${left_out})
