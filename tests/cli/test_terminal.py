@@ -3,6 +3,9 @@ import json
 import re
 import signal
 
+from PIL import Image
+
+from encoder_cases import pattern
 from terminal import Terminal
 
 LEFT, UP, BACKSPACE, CTRL_A, CTRL_C, CTRL_D = "\x1b[D", "\x1b[A", "\x7f", "\x01", "\x03", "\x04"
@@ -36,6 +39,20 @@ def test_lines_are_edited_and_recalled(sixfold, tiny, tmp_path):
         command(terminal, CTRL_D)
         assert terminal.wait() == 0
     assert (tmp_path / "out").read_bytes().decode() == expected * 2
+
+
+def test_a_picture_joins_the_next_message_and_a_bad_one_is_taken_back(sixfold, tiny):
+    Image.fromarray(pattern(100, 52)).save(sixfold.folder / "my photo.png")
+    (sixfold.folder / "notes.png").write_text("no picture")
+    model = ("run", tiny("idefics3"), "-n", 2)
+    expected = sixfold.json(*model, "hello", "--image", "my photo.png")["prompt_tokens"]
+    with Terminal(sixfold, *model) as terminal:
+        command(terminal, "/image notes.png\r")
+        command(terminal, "hello\r")
+        terminal.expect("notes.png is not a picture")
+        command(terminal, "/image 'my photo.png' \r")
+        assert turn(terminal, "hello")[0] == expected
+        assert turn(terminal, "again")[1] >= expected - 1
 
 
 def test_a_later_turn_reuses_the_cache(sixfold, tiny):
