@@ -201,7 +201,7 @@ std::vector<std::string> bench_notes(std::span<const Json> results) {
   for (const Json& result : results) {
     own.push_back(power_notes(at(result, {"power"})));
     if (is_true(at(result, {"emulated"})))
-      own.back().insert(own.back().begin(), "Qualcomm's x86 emulator ran this, so no figure is an NPU's.");
+      own.back().emplace(own.back().begin(), "Qualcomm's x86 emulator ran this, so no figure is an NPU's.");
   }
   std::vector<std::string> notes;
   for (size_t i = 0; i < own.size(); ++i)
