@@ -1,5 +1,7 @@
 //! A thin C interface over Rust crates. It holds no product logic; `include/shim/` declares each entry.
 
+#[cfg(feature = "audio")]
+mod audio;
 mod common;
 mod hash;
 #[cfg(feature = "network")]
@@ -11,3 +13,5 @@ mod template;
 #[cfg(feature = "terminal")]
 mod terminal;
 mod tokenizer;
+#[cfg(feature = "audio")]
+mod vorbis;
