@@ -9,10 +9,15 @@
 
 namespace sixfold {
 
+struct ComplexLanes {
+  Lanes real;
+  Lanes imag;
+};
+
 // The squared magnitudes of the Fourier transform of a real signal, for one signal in each lane.
 class PowerSpectrum {
  public:
-  // Any even size. It is fastest when its prime factors are small.
+  // Any even size. It is fast when its prime factors are 2 and 5.
   explicit PowerSpectrum(int64_t size);
 
   // The size / 2 + 1 frequencies, valid until the next call.
@@ -20,8 +25,8 @@ class PowerSpectrum {
 
  private:
   std::vector<std::complex<float>> roots_;  // exp(-2 pi i k / size)
-  std::vector<int64_t> radices_;
-  std::vector<Lanes> values_, spare_;  // Real and imaginary parts in turn.
+  std::vector<ComplexLanes> values_;
+  std::vector<ComplexLanes> spare_;
   std::vector<Lanes> power_;
 };
 

@@ -15,7 +15,7 @@ class Resampler {
  public:
   Resampler(int from_hz, int to_hz);
 
-  // Both append. The last 64 or so periods of the lower rate wait for more input.
+  // Both append. Up to 68 periods of the lower rate wait for more input.
   void push(std::span<const float> samples, std::vector<float>& out);
   // Brings the count to ceil(inputs * to_hz / from_hz). A new stream may follow.
   void finish(std::vector<float>& out);
