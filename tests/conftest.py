@@ -10,6 +10,7 @@ import pytest
 
 import qhexrt_bundle
 import random_checkpoint
+import recordings
 from encoder_checkpoints import ENCODERS, RERANKERS, write_encoder
 from target import BUILD, IS_X86, QEMU
 from vision_checkpoints import VISION_MODELS, write_vision_model
@@ -140,3 +141,9 @@ def qhexrt(tmp_path_factory, tiny, qnn_dir):
         return qhexrt_bundle.write(tmp_path_factory.mktemp("qhexrt"), tiny("lfm2-pairs"), qnn_dir, **settings)
 
     return folder_of
+
+
+@pytest.fixture(scope="session")
+def speech():
+    """speech["librivox-1"] has the `text` and the 16 kHz `samples` of a real recording: do not change them."""
+    return recordings.speech()

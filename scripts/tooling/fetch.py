@@ -1,4 +1,4 @@
-"""Fetches pinned packages from PyPI and conda-forge into a cache outside the checkout, without root."""
+"""Fetches pinned packages from PyPI, conda-forge and apt into a cache outside the checkout, without root."""
 
 import hashlib
 import importlib.util
@@ -45,19 +45,32 @@ def cached(name: str, key: object, fill: Callable[[Path], None]) -> Path:
     return folder
 
 
-def fill_with_pip(folder: Path) -> None:
-    """Debian and Ubuntu leave both pip and ensurepip out of Python; apt can download one without root."""
-    failure = SetupError("this Python has no pip", "install it (python3-pip on Debian and Ubuntu)")
+def unpack_with_apt(package: str, folder: Path, failure: SetupError) -> None:
+    """Unpacks one of the distribution's packages. With lists of its own, apt needs no root."""
     if not shutil.which("apt-get"):
         raise failure
     scratch = folder / "apt"
     (scratch / "lists/partial").mkdir(parents=True)
     apt = ["apt-get", "-qq", "-o", f"Dir::State::Lists={scratch}/lists", "-o", f"Dir::Cache={scratch}"]
     run_quietly([*apt, "update"], failure)
-    run_quietly([*apt, "download", "python3-pip-whl"], failure, cwd=scratch)
-    run_quietly(["dpkg-deb", "--extract", next(scratch.glob("*.deb")), scratch / "root"], failure)
-    next(scratch.rglob("pip-*.whl")).rename(folder / "pip.whl")
+    run_quietly([*apt, "download", package], failure, cwd=scratch)
+    run_quietly(["dpkg-deb", "--extract", next(scratch.glob("*.deb")), folder], failure)
     shutil.rmtree(scratch)
+
+
+def debian_package(name: str) -> Path:
+    """A folder that holds a package's files as the root would."""
+    remedy = "use Debian or Ubuntu, and check the network and your proxy settings"
+    failure = SetupError(f"apt-get could not fetch {name}", remedy)
+    return cached(name, name, lambda folder: unpack_with_apt(name, folder, failure))
+
+
+def fill_with_pip(folder: Path) -> None:
+    """Debian and Ubuntu leave both pip and ensurepip out of Python."""
+    failure = SetupError("this Python has no pip", "install it (python3-pip on Debian and Ubuntu)")
+    unpack_with_apt("python3-pip-whl", folder / "root", failure)
+    next(folder.rglob("pip-*.whl")).rename(folder / "pip.whl")
+    shutil.rmtree(folder / "root")
 
 
 def spare_pip(may_fetch: bool = True) -> Path | None:

@@ -59,6 +59,9 @@ TEST_TOOLS = (Wheel("pytest==9.2.0"), Wheel("numpy>=2,<2.5"), Wheel("pillow==12.
 PHOTOGRAPHS = Wheel("scikit-image==0.25.2")  # For its data folder.
 # What tokenizers and chat templates are compared with. It needs no PyTorch.
 TEXT_ORACLE = (Wheel("transformers==5.17.0"), Wheel("tokenizers==0.23.1"), Wheel("jinja2==3.1.6"))
+# FFmpeg's and libsndfile's codecs, which write the tests' recordings and decode them for comparison.
+AUDIO_ORACLE = (Wheel("av==17.1.0"), Wheel("soundfile==0.13.1"))
+SPEECH = "pocketsphinx-testdata"  # The distribution's package, for its transcribed recordings.
 LINT_TOOLS = (
     Wheel("clang-format==23.1.5"),
     Wheel("clang-tidy==23.1.7"),
