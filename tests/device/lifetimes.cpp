@@ -108,6 +108,13 @@ void turns(const std::vector<std::string>& words) {
   if (void* memory = std::malloc(size)) return memory;
   throw std::bad_alloc();
 }
+// AddressSanitizer has its own, which does not call the one above.
+[[gnu::visibility("default")]] void* operator new(size_t size, const std::nothrow_t& /*unused*/) noexcept
+    try {
+  return operator new(size);
+} catch (const std::bad_alloc&) {
+  return nullptr;
+}
 [[gnu::visibility("default"), gnu::noinline]] void operator delete(void* memory) noexcept {
   std::free(memory);
 }
