@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "scripts"))
 
 from tooling.common import ROOT, Command, run_main, say
-from tooling.measure import TOOLS, run_json, step
+from tooling.measure import TOOLS, cost_cells, run_json, step
 
 
 class Model(NamedTuple):
@@ -52,9 +52,7 @@ def cost_buckets(sixfold: str, checkpoint: Path, model: Model, target: str) -> A
 
 
 def row(model: Model, target: str, bucket: dict[str, int]) -> str:
-    figures = [bucket["us"], round(bucket["ddr_bytes"] / 1e6), round(bucket["spill_bytes"] / 1e6)]
-    cells = [f"{figure:,}" for figure in (*figures, bucket["uncosted_ops"])]
-    return f"| {model.title} | {target} | {bucket['sequences']} of {bucket['length']:,} | {' | '.join(cells)} |"
+    return f"| {model.title} | {target} | {bucket['sequences']} of {bucket['length']:,} | {cost_cells(bucket)} |"
 
 
 def main() -> int:

@@ -12,6 +12,7 @@ import qhexrt_bundle
 import random_checkpoint
 import recordings
 from encoder_checkpoints import ENCODERS, RERANKERS, write_encoder
+from speech_checkpoints import SPEECH_MODELS, write_speech_model
 from target import BUILD, IS_X86, QEMU
 from vision_checkpoints import VISION_MODELS, write_vision_model
 
@@ -52,6 +53,10 @@ class Runner:
             if name in os.environ:
                 self.env[name] = os.environ[name]
         return self
+
+    def free_memory_at_once(self):
+        """For a test of memory. AddressSanitizer would hold on to what is freed, to catch its use."""
+        self.env["ASAN_OPTIONS"] += ":quarantine_size_mb=0:allocator_release_to_os_interval_ms=0"
 
     def start(self, *arguments, program=PROGRAM, **options):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -118,6 +123,7 @@ def tiny(tmp_path_factory):
     """tiny("lfm2") is a checkpoint with random weights that all tests share: do not change it."""
     root = tmp_path_factory.mktemp("tiny")
     writers = dict.fromkeys(ENCODERS | RERANKERS, write_encoder) | dict.fromkeys(VISION_MODELS, write_vision_model)
+    writers |= dict.fromkeys(SPEECH_MODELS, write_speech_model)
 
     def folder_of(name="llama"):
         write = writers.get(name, random_checkpoint.write_checkpoint)

@@ -270,6 +270,27 @@ void add_sentence_commands(CLI::App& app, Arguments& a) {
   add_model_options(r, a.model_options);
 }
 
+void add_transcribe(CLI::App& app, Arguments& a) {
+  CLI::App& c = add_command(app, a, "transcribe", transcribe, "Write down the speech in a recording");
+  add_model(c, a);
+  add_text(c, "AUDIO", a.audio, "", "A WAV, FLAC, MP3, Ogg Vorbis or M4A file; - is standard input")
+      ->required()
+      ->check(refuse_empty);
+  sixfold::TranscribeOptions& o = a.transcribe;
+  add_text(c, "--language", o.language, "NAME", "What is spoken, such as de or German (default: detect it)")
+      ->check(refuse_empty);
+  c.add_flag("--translate", o.translate, "Write it in English");
+  add_text(c, "--prompt", o.prompt, "TEXT", "Names and a style to follow");
+  c.add_flag("--no-timestamps", o.no_timestamps, "For a model that was tuned without them");
+  add_count(c, "--partial", o.partial_ms, 0,
+            "From a live pipe, guess the words every N ms (default 1000; 0 never)");
+  add_text(c, "--format", a.format, "NAME", "text (the default), json, jsonl, srt or vtt")
+      ->check(CLI::IsMember({"text", "json", "jsonl", "srt", "vtt"}).description(""));
+  add_text(c, "-o,--output", a.output, "FILE", "Write a file, in the format that its name ends with")
+      ->check(refuse_empty);
+  add_model_options(c, a.model_options);
+}
+
 void add_tokenize(CLI::App& app, Arguments& a) {
   CLI::App& c = add_command(app, a, "tokenize", tokenize, "Print the token ids of a text or a chat");
   add_model(c, a);
@@ -309,6 +330,8 @@ void add_measuring_commands(CLI::App& app, Arguments& a) {
   add_model(v, a);
   add_text(v, "--text", a.file, "FILE", "The text to run; for an encoder, one on each line");
   add_text(v, "--image", a.verify.image_file, "FILE", "A picture for the vision tower")->check(refuse_empty);
+  add_text(v, "--audio", a.verify.audio_file, "FILE", "A recording, for a model of speech")
+      ->check(refuse_empty);
   add_count(v, "--tokens", a.verify.tokens, 1, "Use its first N tokens (default 4096)");
   add_text(v, "--save-logits", a.verify.logits_file, "FILE", "Save float32 [N, vocabulary] as .npy");
   v.add_flag("--same-weights", a.verify.same_weights, "Round the reference's weights as the model's are");
@@ -392,6 +415,7 @@ Arguments parse_arguments(int count, const char* const* words) {
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   add_run(app, arguments);
   add_sentence_commands(app, arguments);
+  add_transcribe(app, arguments);
   add_tokenize(app, arguments);
   add_compiler_commands(app, arguments);
   add_measuring_commands(app, arguments);

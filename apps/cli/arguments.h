@@ -37,6 +37,10 @@ struct Arguments {
   sixfold::EmbedOptions embed;
   int64_t top = 0;
 
+  std::string audio;
+  std::string format;
+  sixfold::TranscribeOptions transcribe{.partial_ms = 1000};
+
   std::string output;
   sixfold::CompileOptions compile;
   sixfold::EstimateOptions estimate;

@@ -13,6 +13,8 @@ void tokenize(const Arguments& arguments, Console& console);
 void embed(const Arguments& arguments, Console& console);
 void rerank(const Arguments& arguments, Console& console);
 
+void transcribe(const Arguments& arguments, Console& console);
+
 void compile(const Arguments& arguments, Console& console);
 void inspect(const Arguments& arguments, Console& console);
 void estimate(const Arguments& arguments, Console& console);

@@ -30,6 +30,7 @@ Table for_each_phase(const Json& r, std::vector<std::string> titles,
   add("prefill", "A prompt of " + plain(r.at("prompt_tokens")) + " tokens");
   add("encode", "A text of " + plain(r.at("prompt_tokens")) + " tokens");
   add("vision", "A tile of a picture");
+  add("audio", "A window of audio");
   return rows;
 }
 

@@ -140,6 +140,7 @@ std::string describe_verification(const Json& r) {
                       {"KL divergence", format_fixed(r.at("kl"), 6), format_fixed(r.at("kl_all_rows"), 6)},
                       {"Same likeliest token", percent(r.at("top1")), percent(r.at("top1_all_rows"))},
                       {"Lowest cosine", "", format_fixed(r.at("min_cosine"), 6)}});
+  if (r.contains("audio")) text += describe_rows("Rows of the audio encoder", r["audio"]);
   return r.contains("vision") ? text + describe_rows("Rows of the vision tower", r["vision"]) : text;
 }
 
@@ -172,9 +173,9 @@ void estimate(const Arguments& arguments, Console& console) {
 
 void verify(const Arguments& arguments, Console& console) {
   sixfold::VerifyOptions options = arguments.verify;
-  if (!arguments.file && options.image_file.empty())
+  if (!arguments.file && options.image_file.empty() && options.audio_file.empty())
     throw sixfold::Error(SIXFOLD_INVALID_ARGUMENT, "--text is required",
-                         "name a file of text to run, or a picture with --image");
+                         "name a file of text to run, a picture with --image, or a recording with --audio");
   if (arguments.file) options.text = read_input(*arguments.file);
   const Json report = get_report(arguments, console, [&] {
     return sixfold::verify(arguments.model, arguments.model_options, options, console.watch());

@@ -84,6 +84,17 @@ typedef struct sixfold_progress {
   bool in_bytes;
 } sixfold_progress;
 
+/* Some transcribed speech. Only the library makes one. */
+typedef struct sixfold_segment {
+  const char* text; /* With any space that parts it from the segment before. */
+  double start;     /* In seconds from the start of the audio. */
+  double end;
+  const char* language; /* That was spoken: a code such as "en". */
+  const int32_t* tokens;
+  size_t token_count;
+  bool is_partial; /* A guess at all the audio since the last whole segment, which the next replaces. */
+} sixfold_segment;
+
 /* Each may be null, runs on the calling thread, and must not keep its pointers. Returning false cancels: a
  * generating call then succeeds with the stop reason "cancelled", and any other gives SIXFOLD_CANCELLED. */
 typedef struct sixfold_callbacks {
@@ -94,6 +105,7 @@ typedef struct sixfold_callbacks {
   void (*on_notice)(void* user, const char* message);
   /* The next piece of an answer: never empty, and always whole characters. */
   bool (*on_text)(void* user, const char* text, size_t size);
+  bool (*on_segment)(void* user, const sixfold_segment* segment);
 } sixfold_callbacks;
 
 /* ---- Models ---- */
@@ -131,8 +143,8 @@ typedef struct sixfold_model_options {
   const char* placement; /* On several NPUs: "split" (the default), or "replicate" for many sessions. */
   const char* artifacts_dir; /* Where a bundle's files are, if not beside its manifest. */
   const char* base; /* For a LoRA adapter: the model to merge it into, in place of the one that it names. */
-  /* "text-generation", "embedding" or "reranking": a model for anything else is refused before it is
-   * compiled. */
+  /* "text-generation", "embedding", "reranking" or "speech-to-text": a model for anything else is refused
+   * before it is compiled. */
   const char* task;
   uint64_t flags; /* SIXFOLD_MODEL_... */
 } sixfold_model_options;
@@ -148,7 +160,8 @@ typedef struct sixfold_model sixfold_model;
 SIXFOLD_API sixfold_status sixfold_model_load(const char* model, const sixfold_model_options* options,
                                               const sixfold_callbacks* callbacks, sixfold_model** loaded);
 /* name, family, task, device, target, quant, activations, context, bundle. Then vocabulary, has_chat_template
- * and draft; or for an embedding model or a reranker, dimensions, normalised, prompts and default_prompt. */
+ * and draft; or for an embedding model or a reranker, dimensions, normalised, prompts and default_prompt;
+ * or for a model of speech, languages and sample_rate. */
 SIXFOLD_API sixfold_status sixfold_model_describe(const sixfold_model* model, char** report);
 /* Its sessions keep what they need, so the order of freeing does not matter. */
 SIXFOLD_API void sixfold_model_free(sixfold_model* model);
@@ -274,6 +287,53 @@ SIXFOLD_API sixfold_status sixfold_rerank(const sixfold_model* model, const char
                                           const sixfold_callbacks* callbacks, sixfold_vectors** scores);
 SIXFOLD_API void sixfold_vectors_free(sixfold_vectors* vectors);
 
+/* ---- Speech to text ---- */
+
+/* A WAV, FLAC, MP3, Ogg Vorbis or M4A: its bytes, or if those are null, the file at `path`, where "-" is
+ * standard input. Errors call it by `path`. */
+typedef struct sixfold_audio {
+  const char* path;
+  const void* bytes;
+  size_t size;
+} sixfold_audio;
+
+enum {
+  SIXFOLD_TRANSCRIBE_TRANSLATE = 1, /* Into English. */
+  SIXFOLD_TRANSCRIBE_NO_TIMESTAMPS =
+      2 /* A segment for each window, for a model that was tuned without them. */
+};
+
+typedef struct sixfold_transcribe_options {
+  size_t struct_size;
+  const char* language; /* A code or an English name, or "auto". By default it is detected, unless the model
+                           names one. */
+  const char* prompt;   /* Names and a style to follow, as if it came before the audio. */
+  int64_t partial_ms;   /* Unless 0, on_segment gets a partial segment after so much new audio. */
+  uint64_t flags;       /* SIXFOLD_TRANSCRIBE_... */
+} sixfold_transcribe_options;
+
+/* Gives each segment to on_segment as it is found, and reports what `transcribe` prints with --json. There
+ * are partial segments only while a pipe keeps it waiting. Any threads may call it on one model. */
+SIXFOLD_API sixfold_status sixfold_transcribe(const sixfold_model* model, const sixfold_audio* audio,
+                                              const sixfold_transcribe_options* options,
+                                              const sixfold_callbacks* callbacks, char** report);
+
+/* The same for one channel of samples, from -1 to 1, as they come. One thread at a time may use it. The whole
+ * segments do not depend on how the samples are cut up. A failed or cancelled call may lose some. */
+typedef struct sixfold_transcriber sixfold_transcriber;
+
+SIXFOLD_API sixfold_status sixfold_transcriber_create(const sixfold_model* model, int64_t sample_rate,
+                                                      const sixfold_transcribe_options* options,
+                                                      sixfold_transcriber** transcriber);
+/* It gives at most one partial segment, so a caller who falls behind should push all that has come since. */
+SIXFOLD_API sixfold_status sixfold_transcriber_push(sixfold_transcriber* transcriber, const float* samples,
+                                                    size_t count, const sixfold_callbacks* callbacks);
+/* Gives the segments of all the audio so far, as at the end of an utterance. More may be pushed afterwards.
+ */
+SIXFOLD_API sixfold_status sixfold_transcriber_finish(sixfold_transcriber* transcriber,
+                                                      const sixfold_callbacks* callbacks);
+SIXFOLD_API void sixfold_transcriber_free(sixfold_transcriber* transcriber);
+
 /* ---- Tokenizing, which needs no weights ---- */
 
 typedef struct sixfold_tokenizer sixfold_tokenizer;
@@ -337,6 +397,7 @@ typedef struct sixfold_verify_options {
   int64_t tokens;          /* How many of the text's to use; by default 4096. */
   uint64_t flags;          /* SIXFOLD_VERIFY_... */
   const char* image_file;  /* Compares the vision tower's rows for it. The text is then optional. */
+  const char* audio_file;  /* For a model of speech, in place of the text: its first window. */
 } sixfold_verify_options;
 
 /* Compares the model on its device with the checkpoint on reference. */

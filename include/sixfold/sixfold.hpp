@@ -35,11 +35,20 @@ class Error : public std::runtime_error {
   std::string remedy_;
 };
 
+struct Segment {
+  std::string text;
+  double start = 0, end = 0;
+  std::string language;
+  std::vector<int32_t> tokens;
+  bool is_partial = false;
+};
+
 // Returning false cancels. So does throwing, and the call then throws that same exception.
 struct Callbacks {
   std::function<bool(std::string_view text)> on_text;
   std::function<bool(const sixfold_progress&)> on_progress;
   std::function<void(std::string_view message)> on_notice;
+  std::function<bool(const Segment&)> on_segment;
 };
 
 struct ModelOptions {
@@ -112,6 +121,19 @@ struct Score {
   bool truncated = false;
 };
 
+// With no bytes, the file at the path is read.
+struct Audio {
+  std::string path;
+  std::string bytes = {};  // NOLINT(readability-redundant-member-init): so that it may be left out.
+};
+
+struct TranscribeOptions {
+  std::string language, prompt;
+  int64_t partial_ms = 0;
+  bool translate = false;
+  bool no_timestamps = false;
+};
+
 struct CompileOptions {
   bool verify = false;
   bool no_weight_sharing = false;
@@ -127,6 +149,7 @@ struct VerifyOptions {
   int64_t tokens = 0;
   bool same_weights = false;
   std::string image_file;
+  std::string audio_file;
 };
 
 struct BenchOptions {
@@ -155,13 +178,23 @@ class Call {
   template <class Result, class Function, class... Arguments>
   std::unique_ptr<Result, void (*)(Result*)> make(void (*release)(Result*), Function function,
                                                   Arguments... arguments) {
-    const sixfold_callbacks table = {sizeof table, this, on_progress, on_notice, on_text};
-    Result* raw = nullptr;
-    const sixfold_status status = function(arguments..., &table, &raw);
-    std::unique_ptr<Result, void (*)(Result*)> result(raw, release);
+    std::unique_ptr<Result, void (*)(Result*)> result(nullptr, release);
+    run([&](const sixfold_callbacks* table) {
+      Result* raw = nullptr;
+      const sixfold_status status = function(arguments..., table, &raw);
+      result.reset(raw);
+      return status;
+    });
+    return result;
+  }
+
+  // Calls function(arguments..., callbacks).
+  template <class Function, class... Arguments>
+  void run(Function function, Arguments... arguments) {
+    const sixfold_callbacks table = {sizeof table, this, on_progress, on_notice, on_text, on_segment};
+    const sixfold_status status = function(arguments..., &table);
     if (thrown_) std::rethrow_exception(thrown_);
     check(status);
-    return result;
   }
 
  private:
@@ -180,6 +213,16 @@ class Call {
   }
   static bool on_text(void* user, const char* text, size_t size) {
     return relay(user, [&](const Callbacks& to) { return !to.on_text || to.on_text({text, size}); });
+  }
+  static bool on_segment(void* user, const sixfold_segment* s) {
+    return relay(user, [&](const Callbacks& to) {
+      return !to.on_segment || to.on_segment({s->text,
+                                              s->start,
+                                              s->end,
+                                              s->language,
+                                              {s->tokens, s->tokens + s->token_count},
+                                              s->is_partial});
+    });
   }
   static void on_notice(void* user, const char* message) {
     relay(user, [&](const Callbacks& to) {
@@ -246,6 +289,12 @@ inline sixfold_embed_options to_c(const EmbedOptions& o) {
   return {sizeof(sixfold_embed_options), o.prompt_name ? c_text(*o.prompt_name) : nullptr,
           o.prefix ? c_text(*o.prefix) : nullptr, o.dimensions,
           flag(o.refuse_long_texts, SIXFOLD_EMBED_REFUSE_LONG_TEXTS)};
+}
+
+inline sixfold_transcribe_options to_c(const TranscribeOptions& o) {
+  return {sizeof(sixfold_transcribe_options), o.language.c_str(), c_text(o.prompt), o.partial_ms,
+          flag(o.translate, SIXFOLD_TRANSCRIBE_TRANSLATE) |
+              flag(o.no_timestamps, SIXFOLD_TRANSCRIBE_NO_TIMESTAMPS)};
 }
 
 inline std::vector<const char*> to_c(const std::vector<std::string>& texts) {
@@ -333,8 +382,37 @@ class Model {
     return all;
   }
 
+  std::string transcribe(const Audio& audio, const TranscribeOptions& options = {},
+                         const Callbacks& callbacks = {}) const {
+    const sixfold_audio a = {audio.path.c_str(), audio.bytes.empty() ? nullptr : audio.bytes.data(),
+                             audio.bytes.size()};
+    const sixfold_transcribe_options c = detail::to_c(options);
+    return detail::report(callbacks, sixfold_transcribe, get(), &a, &c);
+  }
+
  private:
   std::shared_ptr<sixfold_model> handle_;
+};
+
+class Transcriber {
+ public:
+  Transcriber(const Model& model, int64_t sample_rate, const TranscribeOptions& options = {}) {
+    const sixfold_transcribe_options c = detail::to_c(options);
+    sixfold_transcriber* raw = nullptr;
+    detail::check(sixfold_transcriber_create(model.get(), sample_rate, &c, &raw));
+    handle_.reset(raw);
+  }
+
+  void push(const float* samples, size_t count, const Callbacks& callbacks) {
+    detail::Call(callbacks).run(sixfold_transcriber_push, handle_.get(), samples, count);
+  }
+  void finish(const Callbacks& callbacks) {
+    detail::Call(callbacks).run(sixfold_transcriber_finish, handle_.get());
+  }
+
+ private:
+  std::unique_ptr<sixfold_transcriber, void (*)(sixfold_transcriber*)> handle_{nullptr,
+                                                                               sixfold_transcriber_free};
 };
 
 class Session {
@@ -482,7 +560,7 @@ inline std::string verify(const std::string& model, const ModelOptions& model_op
   const uint64_t flags = detail::flag(o.same_weights, SIXFOLD_VERIFY_SAME_WEIGHTS);
   const sixfold_verify_options c = {
       sizeof c, detail::c_text(o.text), o.checkpoint.c_str(), o.logits_file.c_str(), o.tokens,
-      flags,    o.image_file.c_str()};
+      flags,    o.image_file.c_str(),   o.audio_file.c_str()};
   return detail::report(callbacks, sixfold_verify, model.c_str(), &m, &c);
 }
 

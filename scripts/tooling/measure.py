@@ -37,6 +37,12 @@ def run_json(command: Command) -> tuple[Any, float]:
     return json.loads(output), usage.ru_maxrss * 1024 / 1e6
 
 
+def cost_cells(phase: dict[str, int]) -> str:
+    """Of a table: an estimate's microseconds, MB moved, MB spilled and uncosted ops."""
+    figures = [phase["us"], round(phase["ddr_bytes"] / 1e6), round(phase["spill_bytes"] / 1e6), phase["uncosted_ops"]]
+    return " | ".join(f"{figure:,}" for figure in figures)
+
+
 def write_random(folder: Path, model: str, *options: str | Path) -> None:
     """One of tests/tools/model_configs.py."""
     step(

@@ -82,7 +82,7 @@ BenchRequest::BenchRequest(const sixfold_bench_options* options) {
   tests.depth = count_option(given.depth, "--depth");
   tests.warm_up = (given.flags & SIXFOLD_BENCH_NO_WARM_UP) == 0;
   if (given.prompt_tokens.is_set)
-    text_tokens = tests.prompt_tokens = count_option(given.prompt_tokens.value, "-p");
+    given_tokens = tests.prompt_tokens = count_option(given.prompt_tokens.value, "-p");
   if (given.generated_tokens.is_set)
     tests.generated_tokens = count_option(given.generated_tokens.value, "-n");
   if (given.repeats != 0) tests.repeats = count_option(given.repeats, "--repeats");
@@ -132,6 +132,7 @@ bool is_emulated(Device device) {
 DeviceBench::DeviceBench(std::string_view model, const ModelRequest& request, const BenchRequest& bench,
                          const Observer& observer)
     : bench_(bench),
+      tests_(bench.tests),
       observer_(observer),
       bundle_(request.prepare(model, observer).bundle),
       device_(device_for_bundle(bundle_, request.run_options(model).device)) {
@@ -140,6 +141,10 @@ DeviceBench::DeviceBench(std::string_view model, const ModelRequest& request, co
   if (generates_text(bundle_)) {
     decoder_ = Decoder::load(bundle_, options, loading);
     vision_ = VisionModel::load(bundle_, options, loading);
+  } else if (transcribes(bundle_)) {
+    speech_ = SpeechModel::load(bundle_, options, loading);
+    decoder_ = {speech_, &speech_->decoder()};
+    tests_.prompt_tokens = bench.given_tokens.value_or(speech_lead_tokens);
   } else {
     sentences_ = SentenceModel::load(bundle_, options, loading);
   }
@@ -147,11 +152,10 @@ DeviceBench::DeviceBench(std::string_view model, const ModelRequest& request, co
 }
 
 int64_t DeviceBench::text_tokens() const {
-  return bench_.text_tokens.value_or(std::min<int64_t>(128, sentences_->encoder().context()));
+  return bench_.given_tokens.value_or(std::min<int64_t>(128, sentences_->encoder().context()));
 }
 
 Json DeviceBench::describe() const {
-  const BenchmarkOptions& tests = bench_.tests;
   return Json::object({{"model", bundle_.manifest()["model"]["name"].string()},
                        {"device", name_of(device_)},
                        {"emulated", is_emulated(device_)},
@@ -160,36 +164,36 @@ Json DeviceBench::describe() const {
                        {"context", decoder_ ? decoder_->context() : sentences_->encoder().context()},
                        {"graphs", describe_graphs(bundle_)},
                        {"notices", notices_},
-                       {"prompt_tokens", decoder_ ? tests.prompt_tokens : text_tokens()},
-                       {"generated_tokens", decoder_ ? tests.generated_tokens : 0},
-                       {"depth", tests.depth},
-                       {"repeats", tests.repeats}});
+                       {"prompt_tokens", decoder_ ? tests_.prompt_tokens : text_tokens()},
+                       {"generated_tokens", decoder_ ? tests_.generated_tokens : 0},
+                       {"depth", tests_.depth},
+                       {"repeats", tests_.repeats}});
 }
 
 void DeviceBench::add_speed_and_memory(Json& result) {
-  const BenchmarkOptions& tests = bench_.tests;
   const auto add = [&](std::string_view key, const Measurement& measured, bool ran) {
     result.set(key, ran ? Json(measured.mean) : Json());
     result.set(cat(key, "_stddev"), ran ? Json(measured.deviation) : Json());
   };
   if (decoder_) {
-    const BenchmarkResult speed = run_benchmark(*decoder_, tests, observer_, [this] { memory_.sample(); });
-    add("prefill_tok_s", speed.prefill_tok_s, tests.prompt_tokens > 0);
-    add("decode_tok_s", speed.decode_tok_s, tests.generated_tokens > 0);
-    add("ttft_ms", speed.ttft_ms, tests.prompt_tokens > 0);
+    const BenchmarkResult speed = run_benchmark(*decoder_, tests_, observer_, [this] { memory_.sample(); });
+    add("prefill_tok_s", speed.prefill_tok_s, tests_.prompt_tokens > 0);
+    add("decode_tok_s", speed.decode_tok_s, tests_.generated_tokens > 0);
+    add("ttft_ms", speed.ttft_ms, tests_.prompt_tokens > 0);
   } else {
     constexpr int64_t batch = 32;
     const EncoderBenchmark speed =
-        run_benchmark(sentences_->encoder(), text_tokens(), batch, tests, observer_);
+        run_benchmark(sentences_->encoder(), text_tokens(), batch, tests_, observer_);
     add("text_ms", speed.alone_ms, /*ran=*/true);
     add("texts_s", speed.sequences_s, /*ran=*/true);
   }
-  if (vision_ && tests.prompt_tokens > 0) {
-    Encoder& tower = vision_->encoder();
-    add("tile_ms", run_benchmark(tower, tower.context(), /*batch=*/1, tests, observer_).alone_ms,
+  if ((vision_ || speech_) && tests_.prompt_tokens > 0) {
+    Encoder& tower = vision_ ? vision_->encoder() : speech_->encoder();
+    add(vision_ ? "tile_ms" : "window_ms",
+        run_benchmark(tower, tower.context(), /*batch=*/1, tests_, observer_).alone_ms,
         /*ran=*/true);
   }
-  if (sentences_ || vision_) memory_.sample();
+  if (sentences_ || vision_ || speech_) memory_.sample();
   result.set("peak_rss_mb", megabytes(memory_.peak_resident_bytes()));
   result.set("system_memory_mb", megabytes(memory_.system_bytes()));
 }
@@ -207,7 +211,7 @@ void DeviceBench::add_power(Json& result) {
     const power::Sensor sensor = power::choose_sensor(bench_.sensor);
     observer_.notice(cat("Reading ", sensor.name, " for half a minute or more: leave the device alone. ",
                          "--sensor none leaves power out"));
-    result.set("power", measure_power(*decoder_, bench_.tests, sensor, power::steady_clock(), observer_));
+    result.set("power", measure_power(*decoder_, tests_, sensor, power::steady_clock(), observer_));
   } catch (const power::NoFigure& reason) {
     result.set("power", no_power_figure(reason));
   }

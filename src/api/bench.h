@@ -6,6 +6,7 @@
 #include "runtime/benchmark.h"
 #include "runtime/memory_watch.h"
 #include "runtime/sentence_model.h"
+#include "runtime/speech_model.h"
 #include "runtime/vision_model.h"
 
 namespace sixfold::api {
@@ -15,8 +16,8 @@ struct BenchRequest {
   explicit BenchRequest(const sixfold_bench_options* options);
 
   BenchmarkOptions tests;
-  std::string sensor;                  // Empty for the best; or "none".
-  std::optional<int64_t> text_tokens;  // For an encoder.
+  std::string sensor;                   // Empty for the best; or "none".
+  std::optional<int64_t> given_tokens;  // Of the prompt, or of an encoder's text.
   std::string checkpoint;
   bool with_cpu = false;
 };
@@ -39,7 +40,7 @@ class DeviceBench {
               const Observer& observer);
 
   const Bundle& bundle() const { return bundle_; }
-  Decoder& decoder() const { return *decoder_; }  // Of a model that generates text.
+  Decoder& decoder() const { return *decoder_; }  // Of a model that has one.
 
   Json describe() const;  // What runs. The other two add to it.
   void add_speed_and_memory(Json& result);
@@ -49,13 +50,15 @@ class DeviceBench {
   int64_t text_tokens() const;
 
   const BenchRequest& bench_;
+  BenchmarkOptions tests_;
   const Observer& observer_;
   Bundle bundle_;
   MemoryWatch memory_;   // From after any compiling.
   Json::Array notices_;  // Of loading.
   Device device_;
-  std::unique_ptr<Decoder> decoder_;  // This or the last is null.
+  std::shared_ptr<Decoder> decoder_;  // This or the last is null.
   std::unique_ptr<VisionModel> vision_;
+  std::shared_ptr<SpeechModel> speech_;
   std::unique_ptr<SentenceModel> sentences_;
 };
 

@@ -16,17 +16,25 @@ sixfold_status record_failure() noexcept;
 
 [[noreturn]] void fail_argument(std::string_view problem);
 
-// Runs an entry point's body, and stores what it returns.
-template <class Result, class Body>
-sixfold_status guard(Result** result, const Body& body) noexcept {
+// Runs an entry point's body.
+template <class Body>
+sixfold_status guard(const Body& body) noexcept {
   try {
-    if (result == nullptr) fail_argument("the pointer for the result is null");
-    *result = nullptr;
-    *result = body();
+    body();
     return SIXFOLD_OK;
   } catch (...) {
     return record_failure();
   }
+}
+
+// The same, and stores what it returns.
+template <class Result, class Body>
+sixfold_status guard(Result** result, const Body& body) noexcept {
+  return guard([&] {
+    if (result == nullptr) fail_argument("the pointer for the result is null");
+    *result = nullptr;
+    *result = body();
+  });
 }
 
 template <class T>

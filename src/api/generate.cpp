@@ -80,6 +80,16 @@ sixfold_model load_sentence_model(const Bundle& bundle, const RunOptions& option
   return {.sentences = std::move(model), .description = std::move(description)};
 }
 
+sixfold_model load_speech_model(const Bundle& bundle, const RunOptions& options, const Observer& observer) {
+  auto model = SpeechModel::load(bundle, options, observer);
+  Json description = describe(bundle, model->decoder().device(), model->decoder().context());
+  Json::Array languages;
+  for (const auto& [code, token] : model->tokens().languages) languages.emplace_back(code);
+  description.set("languages", languages.empty() ? Json::Array{"en"} : languages);
+  description.set("sample_rate", model->mel().sample_rate);
+  return {.speech = std::move(model), .description = std::move(description)};
+}
+
 sixfold_tokenizer load_tokenizer(std::string_view model, const Path& template_file,
                                  const LocateOptions& where, const Observer& observer) {
   const std::optional<BundleLocation> bundle = locate_bundle(model, {.text_only = true}, observer);
@@ -219,7 +229,8 @@ sixfold_status sixfold_model_load(const char* model, const sixfold_model_options
       observer.notice("--base does not change a bundle, whose weights are already merged");
     const std::string_view draft = or_empty(read_struct(options).draft);
     if (!generates_text(bundle) && draft.empty())
-      return new sixfold_model(load_sentence_model(bundle, request.run_options(model), observer));
+      return new sixfold_model((transcribes(bundle) ? load_speech_model : load_sentence_model)(
+          bundle, request.run_options(model), observer));
     auto text = TextModel::load(bundle, request.run_options(model), observer, request.template_file);
     Json description = describe(bundle, text->device(), text->context());
     description.set("vocabulary", text->decoder().vocabulary());

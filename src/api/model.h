@@ -1,12 +1,14 @@
 #pragma once
 
 #include "runtime/sentence_model.h"
+#include "runtime/speech_model.h"
 #include "runtime/text_model.h"
 
-// It has one of the two models.
+// It has one of the three models.
 struct sixfold_model {
   std::shared_ptr<const sixfold::TextModel> text;
   std::unique_ptr<const sixfold::SentenceModel> sentences;
+  std::shared_ptr<const sixfold::SpeechModel> speech;
   sixfold::Json description;
 
   void require_task(std::string_view task) const;

@@ -83,9 +83,11 @@ MemoryOptions parse_memory(const sixfold_model_options& given) {
 }
 
 std::string_view parse_task(std::string_view name) {
-  if (name.empty() || name == task::text_generation || name == task::embedding || name == task::reranking)
+  if (name.empty() || name == task::text_generation || name == task::embedding || name == task::reranking ||
+      name == task::speech_to_text)
     return name;
-  fail_option(cat("there is no task called ", quote(name)), "choose text-generation, embedding or reranking");
+  fail_option(cat("there is no task called ", quote(name)),
+              "choose text-generation, embedding, reranking or speech-to-text");
 }
 
 PowerMode parse_power(std::string_view name) {

@@ -10,6 +10,8 @@
 #include "api/report_text.h"
 #include "api/tools.h"
 #include "backends/qnn/api/install.h"
+#include "bundle/task.h"
+#include "compiler/encoder_source.h"
 #include "runtime/bench_table.h"
 #include "runtime/crossover.h"
 
@@ -85,7 +87,8 @@ class Report {
       throw Error(Code::invalid_argument,
                   {.cause = cat("a report measures the NPU and the CPU, and not ", name_of(*request_.device)),
                    .remedy = "leave --device out, or --report"});
-    if (names_bundles(model_, observer_)) bundle_.emplace(request_.prepare(model_, observer_).bundle);
+    if (names_bundles(model_, observer_))
+      require_task(bundle_.emplace(request_.prepare(model_, observer_).bundle), task::text_generation);
     const bool is_for_cpu = bundle_ && bundle_->manifest()["backend"].string() == "cpu";
     checkpoint_ = bundle_ ? bench_.checkpoint : model_;
     cpu_model_ = is_for_cpu ? model_ : checkpoint_;
@@ -94,7 +97,10 @@ class Report {
     if (uses_npu_) qnn::find_library_folder(request_.load.qnn_folder);
     if (!uses_npu_) require_checkpoint_for_cpu(model_, cpu_model_);
     if (!bundle_) describe_options(cpu_request().compile_options());
-    if (!checkpoint_.empty()) locate_unmerged(checkpoint_, observer_, request_.locate);
+    if (!checkpoint_.empty()) {
+      const CheckpointLocation checkpoint = locate_unmerged(checkpoint_, observer_, request_.locate);
+      require_task(checkpoint.name, name_of(find_task(checkpoint.folder)), task::text_generation);
+    }
     setup_ = describe_setup(request_, bench_.tests);
 
     if (!has_npu) note("This machine has no Hexagon NPU, so only the CPU was measured.");

@@ -11,8 +11,12 @@
 #include "bundle/layout.h"
 #include "bundle/task.h"
 #include "compiler/calibrate/calibration.h"
+#include "compiler/compile_encoder.h"
 #include "compiler/verify_encoder.h"
+#include "media/audio_file.h"
+#include "media/resampler.h"
 #include "runtime/text_model.h"
+#include "runtime/window_reader.h"
 
 using namespace sixfold;
 using namespace sixfold::api;
@@ -154,22 +158,77 @@ Json compare_picture(const Comparison& c, const PictureFile& file) {
                       source.width());
 }
 
+std::vector<float> first_window(AudioFile& file, const SpeechModel& model) {
+  Resampler resampler(file.sample_rate(), model.mel().sample_rate);
+  std::vector<float> samples;
+  for (std::span<const float> more;
+       std::ssize(samples) < model.window_samples() && !(more = file.read()).empty();)
+    resampler.push(more, samples);
+  resampler.finish(samples);
+  samples.resize(model.window_samples());
+  return samples;
+}
+
+// The decoders both run the reference's transcript, each over its own encoder's states.
+Json compare_speech(const Comparison& c, AudioFile& file) {
+  const std::shared_ptr<SpeechModel> model = SpeechModel::load(c.bundle, c.options, c.observer);
+  if (find_task(c.checkpoint.folder) != Task::transcription) fail_other_model();
+  const EncoderSource encoder(c.checkpoint.folder, EncoderSource::audio_stage,
+                              audio_format_beside(c.format()));
+  const DecoderSource decoder(c.checkpoint.folder, c.format(), model->decoder().context());
+  const std::shared_ptr<SpeechModel> reference = encoder.reference_speech(decoder, c.request.load.threads);
+  if (encoder.settings() != FrameRows::describe(model->mel()) ||
+      encoder.width() != model->encoder().width() ||
+      decoder.model().vocabulary != model->decoder().vocabulary())
+    fail_other_model();
+  const auto tick = [&] { c.observer.progress({"Comparing the encoder with the reference"}); };
+  const std::vector<float> samples = first_window(file, *model);
+  const Reading reading = WindowReader(reference, {}).read(samples, /*is_steady=*/false, tick);
+  std::vector<Token> tokens = reading.lead;
+  tokens.insert(tokens.end(), reading.written.begin(), reading.written.end());
+  tokens.resize(std::min({std::ssize(tokens), c.tokens(), decoder.context()}));
+
+  std::vector<float> features(model->mel().frames * model->mel().bins), actual, expected;
+  LogMel(model->mel()).compute(samples, features);
+  model->encode(features, [&](std::span<const float> rows) { actual.assign(rows.begin(), rows.end()); });
+  tick();
+  reference->encode(features,
+                    [&](std::span<const float> rows) { expected.assign(rows.begin(), rows.end()); });
+  Json report =
+      compare_decoders(model->decoder(), reference->decoder(), {tokens}, or_empty(c.given.logits_file),
+                       c.observer, [&](const Decoder& of, Session& session) {
+                         session.remember(&of == &model->decoder() ? actual : expected);
+                       });
+  report.set("audio", compare_rows(actual, expected, encoder.width()));
+  return report;
+}
+
+void require_fitting_input(const Bundle& bundle, bool has_audio, bool has_other) {
+  if (transcribes(bundle) ? !has_other : !has_audio) return;
+  throw Error(Code::invalid_argument,
+              {.cause = cat("the model is ", transcribes(bundle) ? "" : "not ", "one for speech"),
+               .remedy = transcribes(bundle) ? "verify it with --audio FILE alone" : "leave --audio out"});
+}
+
 }  // namespace
 
 Json api::verify(std::string_view model, const ModelRequest& request, const sixfold_verify_options& given,
                  const Observer& observer) {
   check_flags(given.flags, SIXFOLD_VERIFY_SAME_WEIGHTS);
   count_option(given.tokens, "--tokens");
-  const std::string_view image = or_empty(given.image_file);
-  const std::string_view text =
-      required_text(given.text == nullptr && !image.empty() ? "" : given.text, "text");
-  if (text.empty() && image.empty())
+  const std::string_view image = or_empty(given.image_file), audio = or_empty(given.audio_file);
+  const bool needs_text = image.empty() && audio.empty();
+  const std::string_view text = required_text(given.text == nullptr && !needs_text ? "" : given.text, "text");
+  if (text.empty() && needs_text)
     throw Error(Code::bad_input,
                 {.cause = "the text to verify on is empty", .remedy = "give a page or more"});
   const PictureFile picture = image.empty() ? PictureFile() : PictureFile::read(image);
+  std::optional<AudioFile> recording;
+  if (!audio.empty()) recording.emplace(audio);
   const std::string_view checkpoint_name = checkpoint_to_compare(model, or_empty(given.checkpoint));
 
   const Bundle bundle = request.prepare(model, observer).bundle;
+  require_fitting_input(bundle, recording.has_value(), !text.empty() || !image.empty());
   const CheckpointLocation checkpoint = locate_checkpoint(checkpoint_name, observer, request.locate);
   RunOptions options = request.run_options(model);
   options.measures_error = true;
@@ -182,6 +241,7 @@ Json api::verify(std::string_view model, const ModelRequest& request, const sixf
   Json report = text.empty()             ? Json::object()
                 : generates_text(bundle) ? compare_logits(comparison, text)
                                          : compare_sentences(comparison, text);
+  if (recording) report = compare_speech(comparison, *recording);
   if (!image.empty()) report.set("vision", compare_picture(comparison, picture));
   report.set("device", name_of(device_for_bundle(bundle, options.device)));
   report.set("quant", bundle.manifest()["quant"].string());

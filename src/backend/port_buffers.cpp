@@ -65,7 +65,7 @@ void PortBuffers::list_ports(const StaticInterface& interface, const StaticVaria
 
 // A session copies new rows as they are.
 void PortBuffers::check_state_encodings(std::span<const std::string> session_ports) const {
-  for (size_t i = 0; i < session_ports.size(); i += 2) {
+  for (size_t i = 0; i + 1 < session_ports.size(); i += 2) {
     const auto kept = uses_.find(session_ports[i]), fresh = uses_.find(session_ports[i + 1]);
     if (fresh == uses_.end()) fail(cat("none gives ", quote(session_ports[i + 1])));
     if (kept != uses_.end() && kept->second.encoding != fresh->second.encoding)

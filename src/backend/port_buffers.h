@@ -39,8 +39,8 @@ struct PortNumbers {
 // reads it.
 class PortBuffers {
  public:
-  // `session_ports` get no buffer. They come in pairs: a state's port, and that for its new rows. Throws
-  // Code::bad_bundle if the ports are not those that the interface implies.
+  // `session_ports` get no buffer. They come in pairs: a state's port, and that for its new rows; a memory's
+  // is last, and alone. Throws Code::bad_bundle if the ports are not those that the interface implies.
   PortBuffers(const StaticInterface& interface, std::span<const StaticVariant> variants, GraphHost& host,
               std::span<const std::string> session_ports = {});
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <random>
 
 #include "base/error.h"
 
@@ -17,6 +18,11 @@ void Session::commit(int64_t rows) {
 void Session::start_long() {
   ensure(position_ == 0, "a session is long from its first row on");
   is_long_ = true;
+}
+
+void Session::remember(std::span<const float> rows) {
+  ensure(std::ssize(rows) == memory_floats(), "a memory has the wrong size");
+  store_memory(rows);
 }
 
 Snapshot Session::snapshot() {
@@ -72,6 +78,13 @@ void Stage::step(std::span<const Span> spans, Inputs inputs, Outputs outputs) {
   }
   run(spans, inputs, outputs);
   for (const Span& span : spans) span.session->stepped_rows_ = span.rows;
+}
+
+void remember_sample(Session& session) {
+  std::minstd_rand random;  // NOLINT(cert-msc32-c, cert-msc51-cpp)
+  std::vector<float> rows(session.memory_floats());
+  for (float& value : rows) value = static_cast<float>(random() % 1024) / 256 - 2;
+  session.remember(rows);
 }
 
 void slide_window(std::span<std::byte> window, std::span<const std::byte> incoming) {

@@ -45,6 +45,11 @@ class Session {
   // all its rows is sure to allow a number between none and all.
   void commit(int64_t rows);
 
+  // Gives it the rows that memory_attention reads, which are zeros until then. Going back keeps them, and a
+  // restart of the device loses them.
+  void remember(std::span<const float> rows);
+  virtual int64_t memory_floats() const { return 0; }
+
   // Whether a snapshot may hold more than its position.
   virtual bool needs_snapshots() { return !windows().empty(); }
   Snapshot snapshot();
@@ -57,6 +62,7 @@ class Session {
  protected:
   // Moves the first `rows` rows of the latest step into the state, from position() on.
   virtual void keep(int64_t rows) = 0;
+  virtual void store_memory(std::span<const float> /*rows*/) {}
   // All the state that is not indexed by position. It is all zero bytes at the start.
   virtual std::span<std::byte> windows() = 0;
 
@@ -118,6 +124,9 @@ class Stage {
  private:
   int64_t context_;
 };
+
+// Gives a session that has a memory made-up rows, the same on every machine.
+void remember_sample(Session& session);
 
 // Slides a window of rows, oldest first, past the rows of `incoming`. Both hold whole rows of one width.
 void slide_window(std::span<std::byte> window, std::span<const std::byte> incoming);

@@ -10,7 +10,8 @@
 namespace sixfold {
 namespace {
 
-constexpr std::array<std::string_view, 3> state_kinds = {"cache", "window", "matrix"};  // As State::Kind.
+constexpr std::array<std::string_view, 4> state_kinds = {"cache", "window", "matrix",
+                                                         "memory"};  // As State::Kind.
 
 int64_t read_size(const JsonField& field) { return field.integer(0, int64_t{1} << 24); }
 
@@ -119,6 +120,8 @@ std::map<std::string, int64_t> StaticInterface::port_elements(const StaticShape&
       sizes[cat(state.name, port::new_keys)] = sizes[cat(state.name, port::new_values)] = shape.rows * row;
     } else if (state.kind == State::Kind::matrix) {
       sizes.merge(MatrixStore::port_elements(state, shape));
+    } else if (state.kind == State::Kind::memory) {
+      sizes[state.name] = state.rows * state.width;
     } else {
       sizes[cat(state.name, port::window)] = state.rows * state.width;
       sizes[cat(state.name, port::new_rows)] = (shape.all_wanted ? shape.rows : state.rows) * state.width;

@@ -20,7 +20,7 @@ std::vector<State> of_kind(std::span<const State> states, State::Kind kind) {
 
 StaticSession::StaticSession(std::span<const State> states, std::span<const StaticShape> shapes,
                              const PortUses& ports, GraphHost& host)
-    : shapes_(shapes), host_(host), restarts_(host.restarts()) {
+    : shapes_(shapes), host_(host), restarts_(host.restarts()), restarts_when_remembered_(restarts_) {
   // An NPU maps a block whole for any shard that uses part of it, so each shard's caches get their own.
   const std::vector<State> caches = of_kind(states, State::Kind::cache);
   const auto shard_of = [&](const State& cache) { return ports.at(cat(cache.name, port::new_keys)).shard; };
@@ -30,6 +30,7 @@ StaticSession::StaticSession(std::span<const State> states, std::span<const Stat
   }
   add_windows(of_kind(states, State::Kind::window), ports);
   add_matrices(of_kind(states, State::Kind::matrix), ports);
+  for (const State& memory : of_kind(states, State::Kind::memory)) add_memory(memory, ports);
 }
 
 void StaticSession::add_caches(std::span<const State> caches, const PortUses& ports) {
@@ -80,13 +81,26 @@ void StaticSession::add_matrices(std::span<const State> matrices, const PortUses
     matrices_.emplace_back(state, pieces.first(MatrixStore::ports.size()));
     pieces = pieces.subspan(MatrixStore::ports.size());
   }
+  first_matrix_address_ = addresses_.size();
   addresses_.resize(addresses_.size() + sizes.size());
   list_matrix_addresses();
 }
 
 void StaticSession::list_matrix_addresses() {
-  auto next = std::span(addresses_).last(matrices_.size() * MatrixStore::ports.size()).begin();
+  auto next = std::span(addresses_).subspan(first_matrix_address_).begin();
   for (const MatrixStore& store : matrices_) next = std::ranges::copy(store.addresses(), next).out;
+}
+
+void StaticSession::add_memory(const State& memory, const PortUses& ports) {
+  const PortUse& use = ports.at(memory.name);
+  remembered_ = {use.encoding.value_or(Encoding{}),
+                 memory_.emplace_back(host_.allocate({&use.bytes, 1})).pieces[0]};
+  addresses_.push_back(remembered_.bytes.data());
+}
+
+void StaticSession::store_memory(std::span<const float> rows) {
+  remembered_.write(0, rows);
+  restarts_when_remembered_ = host_.restarts();
 }
 
 std::vector<std::string> StaticSession::port_names(std::span<const State> states) {
@@ -101,10 +115,14 @@ std::vector<std::string> StaticSession::port_names(std::span<const State> states
   for (const State& state : states)
     if (state.kind == State::Kind::matrix)
       for (const auto ending : MatrixStore::ports) names.push_back(cat(state.name, ending));
+  for (const State& memory : of_kind(states, State::Kind::memory)) names.push_back(memory.name);
   return names;
 }
 
 void StaticSession::prepare(const StaticShape& shape, int64_t rows) {
+  if (memory_floats() > 0 && restarts_when_remembered_ != host_.restarts())
+    throw DeviceRestarted({.cause = "the NPU restarted, and the session's memory was lost",
+                           .remedy = "start the session again"});
   // A restart may have left anything in the memory. The session is then at its start.
   if (std::exchange(restarts_, host_.restarts()) != host_.restarts()) {
     for (CacheStore& store : stores_) store.abandon();

@@ -22,13 +22,17 @@ class StaticSession final : public Session {
   StaticSession(std::span<const State> states, std::span<const StaticShape> shapes, const PortUses& ports,
                 GraphHost& host);
 
-  // The ports that a session holds, each state's before that for its new rows.
+  // The ports that a session holds, each state's before that for its new rows; and last, any memory.
   static std::vector<std::string> port_names(std::span<const State> states);
 
   // Readies the state for a call of `rows` real rows in this shape.
   void prepare(const StaticShape& shape, int64_t rows);
   // In the order of port_names(). They hold until the next commit, and are always the same set.
   std::span<void* const> addresses() const { return addresses_; }
+
+  int64_t memory_floats() const override {
+    return std::ssize(remembered_.bytes) / remembered_.encoding.element_bytes();
+  }
 
   // A snapshot has the rings' rows after its windows, and then the matrices.
   bool needs_snapshots() override;
@@ -48,6 +52,8 @@ class StaticSession final : public Session {
   void add_windows(std::span<const State> windows, const PortUses& ports);
   void add_matrices(std::span<const State> matrices, const PortUses& ports);
   void list_matrix_addresses();
+  void add_memory(const State& memory, const PortUses& ports);
+  void store_memory(std::span<const float> rows) override;
   void keep(int64_t rows) override;
   std::span<std::byte> windows() override { return window_rows_; }
   int64_t next_bucket(int64_t filled) const;
@@ -62,6 +68,9 @@ class StaticSession final : public Session {
   std::vector<Window> windows_;
   std::span<std::byte> window_rows_;
   std::vector<MatrixStore> matrices_;
+  size_t first_matrix_address_ = 0;
+  PortNumbers remembered_;
+  uint64_t restarts_when_remembered_;
   std::vector<void*> addresses_;
   int64_t bucket_ = 0;
   StaticShape latest_shape_;

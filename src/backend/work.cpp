@@ -43,6 +43,7 @@ int64_t count_cache_bytes(const StageSource& source, int64_t position, int64_t r
   for (const State& state : find_states(source.graph)) {
     if (state.kind == State::Kind::matrix)
       bytes += (position > 0 ? 2 : 1) * state.heads * state.rows * state.width * half_bytes;
+    if (state.kind == State::Kind::memory) bytes += state.rows * state.width * half_bytes;
     if (state.kind != State::Kind::cache) continue;
     const int64_t written = state.rows == 0 ? rows : std::min(rows, state.rows);
     for (const std::string_view half : {port::keys, port::values})
@@ -70,6 +71,7 @@ int64_t count_multiply_adds(const Graph& graph, const Node& node, int64_t positi
       for (int64_t row = 0; row < rows; ++row) pairs += sight.end_seen(row, rows) - sight.first_seen(row);
       return 2 * pairs * row_size(node.shape);
     }
+    case Op::memory_attention: return 2 * elements_of(node.shape, rows, wanted) * node.integer("rows");
     // The key reads the matrix and corrects it, and the query reads it.
     case Op::gated_delta: return 3 * elements_of(node.shape, rows, wanted) * state_of(graph, node).rows;
     default: return 0;

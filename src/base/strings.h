@@ -50,5 +50,6 @@ std::string quote(std::string_view text);
 std::string format_bytes(uint64_t bytes);
 
 std::string to_lower(std::string_view text);
+std::string_view trim(std::string_view text);  // Of ASCII's white space.
 
 }  // namespace sixfold

@@ -16,7 +16,8 @@ constexpr auto descriptions = std::to_array<Description>(
     {{task::text_generation, "generating text", "run", "HuggingFaceTB/SmolLM2-135M-Instruct"},
      {task::vision_language, "generating text", "run", "HuggingFaceTB/SmolVLM-256M-Instruct"},
      {task::embedding, "embeddings", "embed", "sentence-transformers/all-MiniLM-L6-v2"},
-     {task::reranking, "reranking", "rerank", "cross-encoder/ms-marco-MiniLM-L6-v2"}});
+     {task::reranking, "reranking", "rerank", "cross-encoder/ms-marco-MiniLM-L6-v2"},
+     {task::speech_to_text, "transcribing speech", "transcribe", "openai/whisper-base"}});
 
 const Description& describe(std::string_view name) {
   const auto* found = std::ranges::find(descriptions, name, &Description::task);
@@ -32,8 +33,12 @@ bool generates_text(const Bundle& bundle) {
   return describe(bundle.manifest()["task"].string()).command == "run";
 }
 
+bool transcribes(const Bundle& bundle) {
+  return describe(bundle.manifest()["task"].string()).task == task::speech_to_text;
+}
+
 JsonField main_stage(const Bundle& bundle) {
-  return bundle.manifest()["stages"][generates_text(bundle) ? "decoder" : "encoder"];
+  return bundle.manifest()["stages"][generates_text(bundle) || transcribes(bundle) ? "decoder" : "encoder"];
 }
 
 void require_task(std::string_view model, std::string_view actual, std::string_view wanted) {

@@ -11,10 +11,12 @@ inline constexpr std::string_view text_generation = "text-generation";
 inline constexpr std::string_view vision_language = "vision-language";
 inline constexpr std::string_view embedding = "embedding";
 inline constexpr std::string_view reranking = "reranking";
+inline constexpr std::string_view speech_to_text = "speech-to-text";
 }  // namespace task
 
 // These throw for a task that this version does not know.
 bool generates_text(const Bundle& bundle);
+bool transcribes(const Bundle& bundle);
 JsonField main_stage(const Bundle& bundle);  // The description of its decoder, or of its text encoder.
 
 // Throws, saying what the model is for, unless it can do this task. A vision-language model generates text.

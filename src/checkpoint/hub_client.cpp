@@ -39,8 +39,7 @@ std::string read_token() {
     origin = file.string();
     token = read_text_file(file);
   }
-  token.erase(token.find_last_not_of(" \t\r\n") + 1);
-  token.erase(0, token.find_first_not_of(" \t\r\n"));
+  token = std::string(trim(token));
   if (std::ranges::all_of(token, [](char letter) { return letter > ' ' && letter <= '~'; })) return token;
   throw Error(Code::invalid_argument, {.cause = cat(origin, " holds characters that no access token has"),
                                        .remedy = "copy the token again from huggingface.co/settings/tokens"});

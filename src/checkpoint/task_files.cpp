@@ -41,4 +41,9 @@ JsonField read_image_processor(const Path& folder) {
              : read_settings(folder, image_processor_file);
 }
 
+JsonField read_feature_extractor(const Path& folder) {
+  return read_settings(folder, processor_file)["feature_extractor"].or_else(
+      read_settings(folder, image_processor_file));
+}
+
 }  // namespace sixfold

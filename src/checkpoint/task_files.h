@@ -1,6 +1,7 @@
 #pragma once
 
-// The files, beside those of the text and the weights, that say what a model's results and pictures are.
+// The files, beside those of the text and the weights, that say what a model's results, pictures and audio
+// are.
 
 #include <string>
 #include <vector>
@@ -28,5 +29,7 @@ std::vector<std::string> task_file_names(const Path& folder);
 
 // The image processor's settings, wherever they are saved. Not present() if there are none.
 JsonField read_image_processor(const Path& folder);
+// Likewise for audio, but an empty object if there are none.
+JsonField read_feature_extractor(const Path& folder);
 
 }  // namespace sixfold

@@ -37,7 +37,7 @@ bool belongs_to_bundle(const std::optional<Bundle>& bundle, const std::string& n
   if (bundle) return bundle->manifest()["files"][name].present();
   const auto starts_name = [&](const char* stage) { return name.starts_with(stage); };
   return name == table_file ||
-         std::ranges::any_of(std::array{"decoder.", "encoder.", "vision."}, starts_name) ||
+         std::ranges::any_of(std::array{"audio.", "decoder.", "encoder.", "vision."}, starts_name) ||
          is_carried_over(name);
 }
 
@@ -54,8 +54,10 @@ void copy_text_files(const Path& from, const Path& to) {
 }
 
 void write_embeddings(const DecoderSource& source, const Path& path) {
-  SafetensorsWriter file(path, tensors_per_matrix);
+  const std::optional<Matrix> positions = source.positions();
+  SafetensorsWriter file(path, (positions ? 2 : 1) * tensors_per_matrix);
   store_matrix(file, embedding_tensor, source.table().view());
+  if (positions) store_matrix(file, position_tensor, positions->view());
   file.finish();
 }
 
@@ -64,6 +66,10 @@ void count_weights(const DecoderSource& source, Device device, BundlePart& part)
   const DecoderModel& model = source.model();
   part.parameters = model.vocabulary * model.hidden;
   part.weight_bytes = matrix_bytes(source.table_format(), model.vocabulary, model.hidden);
+  if (const std::optional<Matrix> positions = source.positions()) {
+    part.parameters += positions->view().rows * model.hidden;
+    part.weight_bytes += positions->view().values.size();
+  }
   const std::vector<bool> matrices = find_matrices(model.graph);
   for (NodeId id = 0; id < model.graph.size(); ++id) {
     const Node& node = model.graph[id];
@@ -76,7 +82,8 @@ void count_weights(const DecoderSource& source, Device device, BundlePart& part)
 BundlePart compile_decoder(const DecoderSource& source, const CompileOptions& options, const Path& folder,
                            Json::Array& warnings, const Observer& observer) {
   BundlePart part{.name = source.stage().name,
-                  .host = {"tokenising and the chat template",
+                  .host = {source.model().positions.empty() ? "tokenising and the chat template"
+                                                            : "tokenising, and adding each position's row",
                            "reading embedding rows from their file, which is not loaded"}};
   if (uses_qnn(options.device))
     part.host.insert(part.host.end(),
@@ -132,7 +139,8 @@ Json describe_bundle(std::string_view task, const std::string& name, const std::
 void check_host_bundle(const DecoderSource& source, const Path& folder, const LoadOptions& load,
                        const Observer& observer) {
   constexpr double least_cosine = 0.999;
-  const auto decoder = Decoder::load(Bundle(folder), {.load = load}, observer);
+  const Bundle bundle(folder);
+  const auto decoder = Decoder::load(bundle, {.load = load}, observer, bundle.manifest()["task"].string());
   const double cosine = verify_decoder(*decoder, source, source.probe_tokens(64), /*logits_file=*/{},
                                        load.threads, observer)["min_cosine"]
                             .as_number();
@@ -148,7 +156,7 @@ void check_host_bundle(const DecoderSource& source, const Path& folder, const Lo
 void write_language_model(const CheckpointLocation& checkpoint, const CompileOptions& options,
                           int64_t context, const Path& folder, const Observer& observer) {
   Json::Array warnings;
-  const std::unique_ptr<EncoderSource> tower = open_vision_tower(checkpoint.folder, options, warnings);
+  const std::unique_ptr<EncoderSource> tower = open_tower(checkpoint.folder, options, warnings);
   const Recipe recipe = recipe_of(options);
   Calibration calibration(checkpoint, recipe, options.load.threads, observer);
   DecoderSource source(checkpoint.folder, recipe.weights, context, calibration.files());
@@ -160,8 +168,9 @@ void write_language_model(const CheckpointLocation& checkpoint, const CompileOpt
 
   std::vector<BundlePart> parts = {compile_decoder(source, options, folder, warnings, observer)};
   if (tower) parts.push_back(compile_encoder(*tower, options, folder, warnings, observer));
-  Json manifest = describe_bundle(tower ? task::vision_language : task::text_generation, checkpoint.name,
-                                  source.model().family, source.stage(), options, parts);
+  const Task usual = find_task(checkpoint.folder);
+  Json manifest = describe_bundle(tower && usual == Task::generation ? task::vision_language : name_of(usual),
+                                  checkpoint.name, source.model().family, source.stage(), options, parts);
   manifest.set("embeddings", table_file);
   for (const auto& [key, value] : record) manifest.set(key, value);
   if (const std::optional<std::string> notice = size_notice(source, manifest)) observer.notice(*notice);
@@ -214,10 +223,13 @@ std::string describe_options(const CompileOptions& options) {
 
 int64_t check_before_calibrating(const CheckpointLocation& checkpoint, const CompileOptions& options,
                                  const Observer& observer) {
-  if (find_task(checkpoint.folder) != Task::generation)
-    return open_text_encoder(checkpoint.folder, options)->stage().context;
+  const Task task = find_task(checkpoint.folder);
+  if (encodes_text(task)) return open_text_encoder(checkpoint.folder, options)->stage().context;
+  if (task == Task::transcription) open_audio_encoder(checkpoint.folder, options);
   const Recipe recipe = recipe_of(options);
   const DecoderSource source(checkpoint.folder, recipe.weights, options.context);
+  if (task == Task::transcription) [[maybe_unused]]
+    const SpeechTokens checked(checkpoint.folder, Tokenizer(checkpoint.folder), source.model().vocabulary);
   require_matching_patterns(source.stage(), recipe.keep_wide);
   const int64_t context = fit_context(source, checkpoint.name, options, observer);
   if (uses_qnn(options.device) && recipe.is_calibrated()) {
@@ -252,7 +264,7 @@ void compile_bundle(const CheckpointLocation& checkpoint, const CompileOptions& 
   const int64_t context = check_before_calibrating(checkpoint, options, observer);
   StagedFolder folder(output);
   copy_text_files(checkpoint.folder, folder.path());
-  if (find_task(checkpoint.folder) == Task::generation) {
+  if (!encodes_text(find_task(checkpoint.folder))) {
     write_language_model(checkpoint, options, context, folder.path(), observer);
   } else {
     write_text_encoder(checkpoint, options, folder.path(), observer);

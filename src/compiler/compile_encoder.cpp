@@ -25,6 +25,8 @@ void write_tables(const EncoderSource& source, const Path& path, BundlePart& par
 Json::Array host_work(const EncoderSource& source, bool on_npu) {
   if (source.stage().name == EncoderSource::vision_stage)
     return {"decoding, resizing and cutting up pictures"};
+  if (source.stage().name == EncoderSource::audio_stage)
+    return {"decoding and resampling audio, finding its pauses, and its mel features"};
   Json::Array host = {"tokenising",
                       "reading embedding rows from their file, which is not loaded, and adding them up"};
   if (on_npu) host.emplace_back("padding, its mask and the shares of pooling");
@@ -66,9 +68,26 @@ std::unique_ptr<EncoderSource> open_vision_tower(const Path& folder, const Compi
       recipe.weights == WeightFormat::w4 ? WeightFormat::w8 : recipe.weights);
 }
 
+std::unique_ptr<EncoderSource> open_audio_encoder(const Path& folder, const CompileOptions& options) {
+  const Recipe recipe = recipe_of(options);
+  if (recipe.is_calibrated())
+    throw Error(
+        Code::unsupported,
+        {.cause = "w4 weights and int16 activations are calibrated on text, and this model hears speech",
+         .remedy = "choose --quant w8 or f16, and leave --act out"});
+  return std::make_unique<EncoderSource>(folder, EncoderSource::audio_stage,
+                                         audio_format_beside(recipe.weights));
+}
+
+std::unique_ptr<EncoderSource> open_tower(const Path& folder, const CompileOptions& options,
+                                          Json::Array& warnings) {
+  return find_task(folder) == Task::transcription ? open_audio_encoder(folder, options)
+                                                  : open_vision_tower(folder, options, warnings);
+}
+
 int64_t block_rows_of(const EncoderSource& tower) {
   const StageSource stage = tower.stage();
-  return tower.settings()["both_ways"].as_bool()
+  return stage.name == EncoderSource::vision_stage && tower.settings()["both_ways"].as_bool()
              ? SequenceRules::of(stage.graph).value().result_rows(stage.context)
              : 0;
 }
@@ -100,7 +119,7 @@ void check_host_encoder(const EncoderSource& source, const Bundle& bundle, const
                         const Observer& observer) {
   const StageSource stage = source.stage();
   const Device device = device_for_bundle(bundle, std::nullopt);
-  const bool is_tower = stage.name == EncoderSource::vision_stage;
+  const bool is_tower = stage.name != EncoderSource::text_stage;
   const StoredStage stored{bundle, bundle.manifest()["stages"][stage.name],
                            is_tower ? stage.context : std::min<int64_t>(stage.context, 128)};
   const auto encoder = source.encoder(device, load_encoder_stage(device, stored, load));

@@ -13,6 +13,17 @@ std::unique_ptr<EncoderSource> open_text_encoder(const Path& folder, const Compi
 std::unique_ptr<EncoderSource> open_vision_tower(const Path& folder, const CompileOptions& options,
                                                  Json::Array& warnings);
 
+// In w8, some of whisper-tiny's rows have a cosine of 0.6. Arithmetic sets the pace, so f16 costs only
+// memory.
+inline WeightFormat audio_format_beside(WeightFormat decoder) {
+  return is_integer(decoder) ? WeightFormat::f16 : decoder;
+}
+// Throws for numbers that a model of speech cannot have.
+std::unique_ptr<EncoderSource> open_audio_encoder(const Path& folder, const CompileOptions& options);
+// The one of those two that feeds a checkpoint's decoder, or null.
+std::unique_ptr<EncoderSource> open_tower(const Path& folder, const CompileOptions& options,
+                                          Json::Array& warnings);
+
 // The rows of a picture that see each other in the decoder, or 0.
 int64_t block_rows_of(const EncoderSource& tower);
 

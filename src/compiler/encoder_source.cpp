@@ -1,6 +1,7 @@
 #include "compiler/encoder_source.h"
 
 #include <algorithm>
+#include <array>
 
 #include "bundle/task.h"
 #include "text/text_files.h"
@@ -46,9 +47,8 @@ Task find_task(const Path& folder) {
 }
 
 std::string_view name_of(Task task) {
-  return task == Task::generation  ? task::text_generation
-         : task == Task::embedding ? task::embedding
-                                   : task::reranking;
+  return std::array{task::text_generation, task::embedding, task::reranking, task::speech_to_text}.at(
+      static_cast<size_t>(task));
 }
 
 bool has_vision(const Path& folder) {
@@ -62,6 +62,8 @@ EncoderSource::EncoderSource(const Path& folder, std::string_view stage, WeightF
     : checkpoint_(folder), name_(stage) {
   if (stage == vision_stage) {
     describe_vision();
+  } else if (stage == audio_stage) {
+    describe_audio();
   } else {
     describe_text(context, longest_default);
   }
@@ -99,6 +101,14 @@ void EncoderSource::describe_vision() {
   settings_ = model.settings.to_json();
 }
 
+void EncoderSource::describe_audio() {
+  const AudioEncoderModel model = describe_audio_encoder(
+      {checkpoint_.config(), read_feature_extractor(checkpoint_.folder())}, checkpoint_);
+  model_ = std::make_unique<EncoderModel>(static_cast<const EncoderModel&>(model));
+  context_ = model.context_limit;
+  settings_ = FrameRows::describe(model.mel);
+}
+
 int64_t EncoderSource::width() const {
   return row_size(model_->graph[model_->graph.outputs()[0].node].shape);
 }
@@ -128,10 +138,13 @@ PatchRows EncoderSource::patch_rows() const {
   return {PictureSettings::from_json(settings_field()), tables()};
 }
 
+EncoderPorts EncoderSource::ports() const {
+  if (name_ == audio_stage) return frame_rows().ports(width());
+  return name_ == vision_stage ? patch_rows().ports(width()) : token_rows().ports(width());
+}
+
 std::unique_ptr<Encoder> EncoderSource::encoder(Device device, std::unique_ptr<EncoderStage> stage) const {
-  return std::make_unique<Encoder>(
-      device, std::move(stage),
-      name_ == vision_stage ? patch_rows().ports(width()) : token_rows().ports(width()));
+  return std::make_unique<Encoder>(device, std::move(stage), ports());
 }
 
 std::unique_ptr<Encoder> EncoderSource::reference_encoder(int threads, reference::WatchValues watch) const {
@@ -145,6 +158,12 @@ std::unique_ptr<SentenceModel> EncoderSource::reference_sentences(int threads) c
 
 std::unique_ptr<VisionModel> EncoderSource::reference_vision(int threads) const {
   return std::make_unique<VisionModel>(patch_rows(), reference_encoder(threads));
+}
+
+std::shared_ptr<SpeechModel> EncoderSource::reference_speech(const DecoderSource& decoder,
+                                                             int threads) const {
+  return std::make_shared<SpeechModel>(checkpoint_.folder(), frame_rows(), reference_encoder(threads),
+                                       decoder.reference_decoder(threads));
 }
 
 }  // namespace sixfold

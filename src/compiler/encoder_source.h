@@ -3,21 +3,23 @@
 #include "compiler/source.h"
 #include "models/encoders.h"
 #include "runtime/sentence_model.h"
+#include "runtime/speech_model.h"
 #include "runtime/vision_model.h"
 
 namespace sixfold {
 
 // What a checkpoint is for, by its config.json and the files of sentence-transformers.
 Task find_task(const Path& folder);
+inline bool encodes_text(Task task) { return task == Task::embedding || task == Task::reranking; }
 std::string_view name_of(Task task);  // As in a manifest.
 
 // Whether it is of a family that sees pictures, and has the processor's settings that say how.
 bool has_vision(const Path& folder);
 
-// A checkpoint's text encoder or vision tower, opened and described as a graph.
+// A checkpoint's text encoder, vision tower or audio encoder, opened and described as a graph.
 class EncoderSource {
  public:
-  static constexpr std::string_view text_stage = "encoder", vision_stage = "vision";
+  static constexpr std::string_view text_stage = "encoder", vision_stage = "vision", audio_stage = "audio";
 
   // `context` is for text, and 0 takes the model's own length, up to `longest_default`.
   EncoderSource(const Path& folder, std::string_view stage, WeightFormat format, int64_t context = 0,
@@ -28,7 +30,7 @@ class EncoderSource {
   const Checkpoint& checkpoint() const { return checkpoint_; }
   const EncoderModel& model() const { return *model_; }
   StageSource stage() const { return {name_, model_->graph, *weights_, context_}; }
-  const Json& settings() const { return settings_; }  // Its SentenceSettings or PictureSettings.
+  const Json& settings() const { return settings_; }  // Of its sentences, pictures or frames.
   int64_t width() const;                              // Of a row of its results.
 
   // Only a table of words is large enough to be worth rounding.
@@ -39,14 +41,18 @@ class EncoderSource {
   std::unique_ptr<Encoder> reference_encoder(int threads, reference::WatchValues watch = {}) const;
   std::unique_ptr<SentenceModel> reference_sentences(int threads) const;
   std::unique_ptr<VisionModel> reference_vision(int threads) const;
+  std::shared_ptr<SpeechModel> reference_speech(const DecoderSource& decoder, int threads) const;
 
  private:
   void describe_text(int64_t context, int64_t longest_default);
   void describe_vision();
+  void describe_audio();
   FindTable tables() const;
   JsonField settings_field() const;
   const TokenRows& token_rows() const;
   PatchRows patch_rows() const;
+  FrameRows frame_rows() const { return {settings_field(), tables()}; }
+  EncoderPorts ports() const;
 
   Checkpoint checkpoint_;
   std::string name_;

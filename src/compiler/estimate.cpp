@@ -14,25 +14,27 @@ Json estimate_model(const CheckpointLocation& checkpoint, const CompileOptions& 
                  .remedy = "choose --target sa8797 or qcs9100, or measure with 'sixfold bench'"});
   const Recipe recipe = recipe_of(options);
   const int64_t context = check_before_calibrating(checkpoint, options, observer);
-  if (prompt_tokens == 0) prompt_tokens = std::min(default_prompt_tokens, context);
+  const Task task = find_task(checkpoint.folder);
+  if (prompt_tokens == 0)
+    prompt_tokens =
+        std::min(task == Task::transcription ? speech_lead_tokens : default_prompt_tokens, context);
   if (prompt_tokens > context)
     throw Error(Code::context_full,
                 {.cause = cat("a prompt of ", prompt_tokens, " tokens does not fit the context of ", context),
                  .remedy = "choose a smaller --prompt or a larger --ctx"});
   ChildJob job{
       .task = ChildJob::Task::estimate, .target = qnn_target(options), .prompt_tokens = prompt_tokens};
-  if (find_task(checkpoint.folder) != Task::generation)
-    return run_child(*open_text_encoder(checkpoint.folder, options), job, observer);
+  if (encodes_text(task)) return run_child(*open_text_encoder(checkpoint.folder, options), job, observer);
   Json::Array warnings;
-  const std::unique_ptr<EncoderSource> tower = open_vision_tower(checkpoint.folder, options, warnings);
+  const std::unique_ptr<EncoderSource> tower = open_tower(checkpoint.folder, options, warnings);
   const DecoderSource source(checkpoint.folder, recipe.weights, context,
                              Calibration(checkpoint, recipe, options.load.threads, observer).files());
   Json report = run_child(source, job, observer);
   if (!tower) return report;
   job.prompt_tokens = tower->stage().context;
-  const Json vision = run_child(*tower, job, observer);
-  report.set("vision", vision["encode"]);
-  report.set("buckets", vision["buckets"]);
+  const Json own = run_child(*tower, job, observer);
+  report.set(tower->stage().name, own["encode"]);
+  report.set("buckets", own["buckets"]);
   return report;
 }
 

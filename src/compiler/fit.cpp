@@ -126,8 +126,8 @@ int64_t fit_context(const DecoderSource& source, const std::string& name, const 
 
 CompileOptions options_to_run_here(const CheckpointLocation& checkpoint, CompileOptions options) {
   options.runs_here = true;
-  const bool is_encoder = find_task(checkpoint.folder) != Task::generation;
-  if (is_encoder) options = with_encoder_defaults(options);
+  const Task task = find_task(checkpoint.folder);
+  if (encodes_text(task)) options = with_encoder_defaults(options);
   if (options.context != auto_context) return options;
   const auto at = [options](int64_t context) {
     CompileOptions fixed = options;
@@ -135,7 +135,7 @@ CompileOptions options_to_run_here(const CheckpointLocation& checkpoint, Compile
     return fixed;
   };
   const std::optional<MemoryRoom> room = MemoryRoom::find(options.memory);
-  if (!room || is_encoder) return at(0);
+  if (!room || task != Task::generation) return at(0);
   const DecoderSource source(checkpoint.folder, recipe_of(options).weights, /*context=*/0);
   Forecast forecast(source, options, Guess::cautious);
   const MemoryDemand demand = forecast.demand(checkpoint.name);

@@ -41,6 +41,7 @@ void GraphCheck::run_reference(size_t shard) {
   const auto run_on = [&](Stage& stage) {
     std::vector<float> output(token_count_ * width);
     const auto session = stage.new_session();
+    remember_sample(*session);
     stage.step(std::array{Span{session.get(), token_count_, Wanted::all}},
                std::array{std::span<const float>(inputs_)}, std::array{std::span<float>(output)});
     return output;
@@ -77,6 +78,7 @@ void GraphCheck::check_graph(size_t shard, const StaticVariant& graph) {
   const auto stage = make_static_stage(
       interface_, {graph, {helper, {reference::expanded_graph(part, helper, /*threads=*/0)}}}, token_count_);
   const auto session = stage->new_session();
+  remember_sample(*session);
   const auto room = [&](int64_t rows) { return std::min(rows, stage->context() - session->position()); };
   double error = 0;
   const auto call = [&](int64_t rows, Wanted wanted) {

@@ -52,6 +52,8 @@ std::pair<std::string_view, std::string_view> use_of(std::string_view name) {
   if (name == task::embedding) return {"feature-extraction", R"(embed OWNER/THIS_REPOSITORY "Hello")"};
   if (name == task::reranking)
     return {"text-ranking", R"(rerank OWNER/THIS_REPOSITORY "A query" --file documents.txt)"};
+  if (name == task::speech_to_text)
+    return {"automatic-speech-recognition", "transcribe OWNER/THIS_REPOSITORY talk.mp3"};
   if (name == task::vision_language)
     return {"image-text-to-text", R"(run OWNER/THIS_REPOSITORY "What is this?" --image photo.jpg)"};
   return {"text-generation", R"(run OWNER/THIS_REPOSITORY "Hello")"};

@@ -87,17 +87,18 @@ Json probe_for_npu(const DecoderSource& source, int threads, Json::Array& warnin
     decoder = source.reference_decoder(threads);
   }
   Json probe = Json::object({{"tokens", tokens}});
-  decoder->run(*decoder->new_session(), tokens, Wanted::last,
-               [&](int64_t /*index*/, std::span<float> logits) {
-                 std::vector<Token> ids(logits.size());
-                 std::iota(ids.begin(), ids.end(), 0);
-                 std::ranges::stable_sort(ids, std::greater(), [&](Token id) { return logits[id]; });
-                 ids.resize(std::min<size_t>(ids.size(), 16));
-                 Json::Array values;
-                 for (const Token id : ids) values.emplace_back(logits[id]);
-                 probe.set("ids", ids);
-                 probe.set("logits", std::move(values));
-               });
+  const auto session = decoder->new_session();
+  remember_sample(*session);
+  decoder->run(*session, tokens, Wanted::last, [&](int64_t /*index*/, std::span<float> logits) {
+    std::vector<Token> ids(logits.size());
+    std::iota(ids.begin(), ids.end(), 0);
+    std::ranges::stable_sort(ids, std::greater(), [&](Token id) { return logits[id]; });
+    ids.resize(std::min<size_t>(ids.size(), 16));
+    Json::Array values;
+    for (const Token id : ids) values.emplace_back(logits[id]);
+    probe.set("ids", ids);
+    probe.set("logits", std::move(values));
+  });
   scores.report(warnings);
   return probe;
 }

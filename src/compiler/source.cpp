@@ -88,10 +88,16 @@ WeightFormat DecoderSource::table_format() const {
   return weights_.format() == WeightFormat::w4 ? WeightFormat::w8 : weights_.format();
 }
 
+std::optional<Matrix> DecoderSource::positions() const {
+  if (model_.positions.empty()) return std::nullopt;
+  return weights_.round_to_nearest(model_.positions, WeightFormat::f32);
+}
+
 std::unique_ptr<Decoder> DecoderSource::reference_decoder(int threads, reference::WatchValues watch) const {
-  return std::make_unique<Decoder>(Device::reference,
-                                   reference::interpret(stage(), threads, std::move(watch)),
-                                   EmbeddingTable::in_memory(table()));
+  return std::make_unique<Decoder>(
+      Device::reference, reference::interpret(stage(), threads, std::move(watch)),
+      EmbeddingTable::in_memory(table()),
+      model_.positions.empty() ? std::vector<float>() : weights_.floats(model_.positions));
 }
 
 std::vector<Token> DecoderSource::probe_tokens(int64_t count) const {

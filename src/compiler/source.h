@@ -48,6 +48,7 @@ class DecoderSource {
   // The host's embedding table. Beside w4 matrices it is w8, as only the rows of a call's tokens are read.
   WeightFormat table_format() const;
   Matrix table() const { return weights_.round_to_nearest(model_.embeddings, table_format()); }
+  std::optional<Matrix> positions() const;  // Its table of them, if it has one.
 
   // On the reference back end, straight from the checkpoint. It must not outlive this.
   std::unique_ptr<Decoder> reference_decoder(int threads, reference::WatchValues watch = {}) const;

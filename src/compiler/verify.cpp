@@ -66,7 +66,12 @@ std::string npy_header(int64_t rows, int64_t columns) {
 }  // namespace
 
 Json compare_decoders(Decoder& decoder, Decoder& reference, const Windows& windows, const Path& logits_file,
-                      const Observer& observer) {
+                      const Observer& observer, const FillMemory& fill_memory) {
+  const auto start_session = [&](Decoder& of) {
+    std::unique_ptr<Session> session = of.new_session();
+    fill_memory ? fill_memory(of, *session) : remember_sample(*session);
+    return session;
+  };
   const int64_t vocabulary = decoder.vocabulary(), total = token_count(windows);
   std::optional<AtomicFile> saved;
   if (!logits_file.empty()) saved.emplace(logits_file).writer().write(npy_header(total, vocabulary));
@@ -82,7 +87,7 @@ Json compare_decoders(Decoder& decoder, Decoder& reference, const Windows& windo
     };
     expected.clear();
     reference.run(
-        *reference.new_session(), part, Wanted::all,
+        *start_session(reference), part, Wanted::all,
         [&](int64_t /*index*/, std::span<float> logits) {
           expected.insert(expected.end(), logits.begin(), logits.end());
         },
@@ -93,7 +98,7 @@ Json compare_decoders(Decoder& decoder, Decoder& reference, const Windows& windo
       if (index >= std::ssize(part) / 2) second_halves.add(score);
       if (saved) saved->writer().write(std::as_bytes(logits));
     };
-    decoder.run(*decoder.new_session(), part, Wanted::all, compare,
+    decoder.run(*start_session(decoder), part, Wanted::all, compare,
                 [&](int64_t done) { return report((std::ssize(part) + done) / 2); });
   }
   if (saved) saved->publish();

@@ -7,11 +7,14 @@
 
 namespace sixfold {
 
+using FillMemory =
+    std::function<void(const Decoder& decoder, Session& session)>;  // By default, with a sample.
+
 // Runs each window through both decoders. The result has `tokens`, `device`; `kl` and `top1` (a share from 0
 // to 1) over the second half of each window; and `kl_all_rows`, `top1_all_rows` and `min_cosine` over every
 // row. `logits_file`, unless empty, receives the decoder's as a float32 .npy of [tokens, vocabulary].
 Json compare_decoders(Decoder& decoder, Decoder& reference, const Windows& windows, const Path& logits_file,
-                      const Observer& observer);
+                      const Observer& observer, const FillMemory& fill_memory = {});
 
 // Compares a decoder with a source on `reference`, in independent windows of 512 tokens, or of the context if
 // that is smaller.

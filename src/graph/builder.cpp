@@ -179,6 +179,11 @@ Value gated_delta(const Scope& scope, Value q, Value k, Value v, Value step, Val
                         scope.name());
 }
 
+Value memory_attention(const Scope& scope, Value q, int64_t rows, double scale) {
+  return q.builder->add(Op::memory_attention, {q}, Json::object({{"scale", scale}, {"rows", rows}}),
+                        scope.name());
+}
+
 Value encoder_attention(const Scope& scope, Value q, Value k, Value v, double scale, Sight sight,
                         std::optional<Value> bias) {
   Json attributes = Json::object({{"scale", scale}});
@@ -196,6 +201,10 @@ Value pool(const Scope& scope, Value x, Pooling pooling) {
 
 Value group_rows(Value x, int64_t size) {
   return x.builder->add(Op::group_rows, {x}, Json::object({{"size", size}}));
+}
+
+Value shift_rows(Value x, int64_t offset) {
+  return x.builder->add(Op::shift_rows, {x}, Json::object({{"offset", offset}}));
 }
 
 Value rope(Value x, Value table) { return x.builder->add(Op::rope, {x, table}); }

@@ -96,11 +96,13 @@ Value rope(Value x, Value table);
 Value attention(const Scope& scope, Value q, Value k, Value v, double scale, int64_t window = 0);
 // Reads "<scope>.A_log" and "<scope>.dt_bias".
 Value gated_delta(const Scope& scope, Value q, Value k, Value v, Value step, Value strength);
+Value memory_attention(const Scope& scope, Value q, int64_t rows, double scale);
 Value wanted_rows(Value x);
 Value encoder_attention(const Scope& scope, Value q, Value k, Value v, double scale, Sight sight,
                         std::optional<Value> bias = {});
 Value pool(const Scope& scope, Value x, Pooling pooling);
 Value group_rows(Value x, int64_t size);
+Value shift_rows(Value x, int64_t offset);
 
 Value operator+(Value a, Value b);
 Value operator-(Value a, Value b);

@@ -69,6 +69,14 @@ Value encoder_attention_form(const StaticShape& shape, const EncoderHead& head) 
   return concat(parts, 0);
 }
 
+Value shift_rows_form(const Node& shift, Value x) {
+  const int64_t offset = shift.integer("offset"), count = std::abs(offset), width = x.size(1);
+  const Value zeros =
+      x.builder->constant(shift.name + ".zeros", {count, width}, std::vector<float>(count * width));
+  const Value kept = slice(x, 0, std::max<int64_t>(offset, 0), x.size(0) - count);
+  return offset > 0 ? concat({kept, zeros}, 0) : concat({zeros, kept}, 0);
+}
+
 Value pool_form(const StaticShape& shape, const Node& pool, Value x) {
   Builder& builder = *x.builder;
   const std::string shares = cat(pool.name, port::pool_shares);

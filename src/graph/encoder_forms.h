@@ -20,6 +20,9 @@ struct EncoderHead {
 };
 Value encoder_attention_form(const StaticShape& shape, const EncoderHead& head);
 
+// x is one sequence with no padding.
+Value shift_rows_form(const Node& shift, Value x);
+
 Value pool_form(const StaticShape& shape, const Node& pool, Value x);
 
 }  // namespace sixfold

@@ -128,6 +128,7 @@ class Expansion {
       return in(0).part_of_each_head(node.integer("start"), node.integer("size"));
     if (node.op == Op::attention) return attend(node, in(0), in(1), in(2));
     if (node.op == Op::encoder_attention) return attend_within_sequences(node, in(0), in(1), in(2));
+    if (node.op == Op::memory_attention) return attend_to_memory(node, in(0));
     if (node.op == Op::causal_conv) {
       const Value sum =
           causal_conv_form(state_of(graph_, node), shape_, as_state(node, port::window, in(0).whole()),
@@ -145,6 +146,10 @@ class Expansion {
       result.set(silu_form(in(0).whole()));
     } else if (node.op == Op::pool) {
       result.set(pool_form(shape_, node, in(0).whole()));
+    } else if (node.op == Op::shift_rows) {
+      ensure(SequenceRules::of(graph_).value_or(SequenceRules()).length == shape_.rows,
+             "shifted rows have no padding");
+      result.set(shift_rows_form(node, in(0).whole()));
     } else if (node.op == Op::group_rows) {
       result.set(reshape(in(0).whole(), result.shape()));
     } else if (node.op == Op::wanted_rows) {
@@ -182,6 +187,23 @@ class Expansion {
                   v_head = values.heads()[head];
       const Value part = attention_form(cache, shape_, transposed, head, stack, k_head, v_head);
       for (int64_t i = 0; i < together; ++i) results.push_back(slice(part, 0, i * rows, rows));
+    }
+    Arranged result(q.shape());
+    result.set_heads(std::move(results));
+    return result;
+  }
+
+  // Heads are stacked as rows, so that the memory passes through the matrix unit few times.
+  Arranged attend_to_memory(const Node& node, Arranged& q) {
+    constexpr int64_t most_queries = 128;
+    Arranged queries = scaled_queries(node, q);
+    const int64_t heads = q.shape()[1].size, rows = shape_.rows,
+                  together = std::max<int64_t>(most_queries / rows, 1);
+    std::vector<Value> results;
+    for (int64_t first = 0; first < heads; first += together) {
+      const int64_t count = std::min(together, heads - first);
+      const Value part = memory_attention_form(state_of(graph_, node), queries.as_rows(first, count));
+      for (int64_t i = 0; i < count; ++i) results.push_back(slice(part, 0, i * rows, rows));
     }
     Arranged result(q.shape());
     result.set_heads(std::move(results));

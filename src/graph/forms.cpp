@@ -117,6 +117,11 @@ Value attention_form(const State& cache, const StaticShape& shape, bool transpos
   return from_cache + matmul(slice(shares, -1, slots, shape.rows), v);
 }
 
+Value memory_attention_form(const State& memory, Value q) {
+  const Value rows = q.builder->input(memory.name, {memory.rows, memory.width});
+  return matmul(softmax(matmul(q, rows, /*transpose_b=*/true)), rows);
+}
+
 Value causal_conv_form(const State& window, const StaticShape& shape, Value x,
                        std::span<const float> weight) {
   Builder& builder = *x.builder;

@@ -26,6 +26,9 @@ Value rope_form(Value x, const Node& table, bool for_integers);
 Value attention_form(const State& cache, const StaticShape& shape, bool transposed_keys, int64_t head,
                      Value q, Value k, Value v);
 
+// q is scaled already, and has the rows of one or more heads; so has the result.
+Value memory_attention_form(const State& memory, Value q);
+
 // Also adds the window's output. `weight` is [c, 1, width].
 Value causal_conv_form(const State& window, const StaticShape& shape, Value x, std::span<const float> weight);
 

@@ -9,39 +9,13 @@
 namespace sixfold {
 namespace {
 
-constexpr std::array<std::string_view, 33> op_names = {"input",
-                                                       "weight",
-                                                       "constant",
-                                                       "rope_table",
-                                                       "rope",
-                                                       "attention",
-                                                       "causal_conv",
-                                                       "gated_delta",
-                                                       "silu",
-                                                       "wanted_rows",
-                                                       "encoder_attention",
-                                                       "pool",
-                                                       "group_rows",
-                                                       "linear",
-                                                       "rms_norm",
-                                                       "layer_norm",
-                                                       "add",
-                                                       "subtract",
-                                                       "multiply",
-                                                       "maximum",
-                                                       "sigmoid",
-                                                       "tanh",
-                                                       "gelu",
-                                                       "exp",
-                                                       "softplus",
-                                                       "softmax",
-                                                       "matmul",
-                                                       "slice",
-                                                       "concat",
-                                                       "reshape",
-                                                       "transpose",
-                                                       "gather",
-                                                       "convert"};
+constexpr std::array<std::string_view, 35> op_names = {
+    "input",       "weight",      "constant",         "rope_table", "rope",        "attention",
+    "causal_conv", "gated_delta", "memory_attention", "silu",       "wanted_rows", "encoder_attention",
+    "pool",        "group_rows",  "shift_rows",       "linear",     "rms_norm",    "layer_norm",
+    "add",         "subtract",    "multiply",         "maximum",    "sigmoid",     "tanh",
+    "gelu",        "exp",         "softplus",         "softmax",    "matmul",      "slice",
+    "concat",      "reshape",     "transpose",        "gather",     "convert"};
 static_assert(op_names.size() == static_cast<size_t>(Op::convert) + 1);
 
 }  // namespace

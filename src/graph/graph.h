@@ -52,14 +52,18 @@ enum class Op : uint8_t {
   causal_conv,  // x [tokens, c], weight [c, 1, width], bias? [c]. Depthwise, over a window of earlier rows.
   gated_delta,  // q, k [tokens, k_heads, dk], v [tokens, heads, dv], step, strength [tokens, heads], and the
                 // weights log_rate, step_bias [heads]. Reads and corrects a matrix [dk, dv] for each head.
-  silu,         // x
-  wanted_rows,  // x [tokens, ...] -> [wanted, ...]
+  memory_attention,  // q [tokens, heads, c] {scale, rows}. Over the session's memory [rows, c], whose rows
+                     // are
+                     // both the keys and the values of every head.
+  silu,              // x
+  wanted_rows,       // x [tokens, ...] -> [wanted, ...]
 
   // Whole ops of an encoder, whose rows are whole sequences, one after another (sequence.h).
   encoder_attention,  // q, k, v as for attention, bias? [heads * (2 * reach + 1)] {scale, a Sight}. The bias
                       // is by the key's position less the query's, held within the reach.
   pool,               // x [tokens, c] {pooling} -> [wanted, c]: a row for each sequence.
   group_rows,         // x [tokens, c] {size} -> [wanted, size * c]: each run of rows as one.
+  shift_rows,  // x [tokens, c] {offset}: row t is x's row t + offset, or zeros past the sequence's ends.
 
   // Primitives.
   linear,      // x [..., in], weight [out, in], bias? [out] {a WeightBlock?}
@@ -86,7 +90,9 @@ enum class Op : uint8_t {
 
 std::string_view name_of(Op op);
 std::optional<Op> parse_op(std::string_view name);
-inline bool has_state(Op op) { return op == Op::attention || op == Op::causal_conv || op == Op::gated_delta; }
+inline bool has_state(Op op) {
+  return op == Op::attention || op == Op::causal_conv || op == Op::gated_delta || op == Op::memory_attention;
+}
 inline bool only_moves_data(Op op) {
   return op == Op::slice || op == Op::concat || op == Op::reshape || op == Op::transpose || op == Op::gather;
 }

@@ -22,6 +22,7 @@ inline constexpr std::string_view window = ".window";          // [window rows, 
 // "window_rows.<window rows>" pick from the window followed by the new rows.
 inline constexpr std::string_view new_rows = ".new_rows";
 inline constexpr std::string_view window_rows = "window_rows.";
+inline constexpr std::string_view memory = "memory";  // [its rows, c]
 
 // An encoder's. Each has a value for every row of every sequence, padding included.
 inline constexpr std::string_view padding_mask = "padding_mask";  // 0 for a real row, else masked_score.

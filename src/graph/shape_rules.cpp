@@ -23,6 +23,8 @@ class Rules {
       case Op::encoder_attention: return encoder_attention();
       case Op::pool: return pool();
       case Op::group_rows: return group_rows();
+      case Op::shift_rows: return shift_rows();
+      case Op::memory_attention: return memory_attention();
       case Op::causal_conv: return causal_conv();
       case Op::gated_delta: return gated_delta();
       case Op::wanted_rows: return wanted_rows();
@@ -156,6 +158,26 @@ class Rules {
     require_rows(0, 2);
     require(node_.integer("size") > 0 && node_.integer("size") <= 4096, "needs a size from 1 to 4096");
     return {wanted_axis, node_.integer("size") * in(0)[1].size};
+  }
+
+  Shape shift_rows() const {
+    takes(1, 1);
+    require_rows(0, 2);
+    const int64_t offset = node_.integer("offset");
+    require(offset != 0 && offset >= -4096 && offset <= 4096, "needs an offset of 1 to 4096 either way");
+    return in(0);
+  }
+
+  Shape memory_attention() const {
+    takes(1, 1);
+    require_rows(0, 3);
+    require(node_.number("scale") > 0, "needs a positive scale");
+    require(node_.integer("rows") > 0 && node_.integer("rows") <= 1 << 16, "needs from 1 to 65536 rows");
+    const auto first = std::ranges::find(graph_.nodes(), Op::memory_attention, &Node::op);
+    require(first == graph_.nodes().end() ||
+                (first->integer("rows") == node_.integer("rows") && first->shape[2] == in(0)[2]),
+            "needs the same memory as the others");
+    return in(0);
   }
 
   Shape causal_conv() const {

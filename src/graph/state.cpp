@@ -1,8 +1,18 @@
 #include "graph/state.h"
 
+#include <algorithm>
+
+#include "graph/ports.h"
+
 namespace sixfold {
 
 State state_of(const Graph& graph, const Node& node) {
+  if (node.op == Op::memory_attention)
+    return {.kind = State::Kind::memory,
+            .name = std::string(port::memory),
+            .heads = 1,
+            .rows = node.integer("rows"),
+            .width = node.shape[2].size};
   const Shape& second = graph[node.inputs.at(1)].shape;
   if (node.op == Op::attention)
     return {.kind = State::Kind::cache,
@@ -23,8 +33,11 @@ State state_of(const Graph& graph, const Node& node) {
 
 std::vector<State> find_states(const Graph& graph) {
   std::vector<State> states;
-  for (const Node& node : graph.nodes())
-    if (has_state(node.op)) states.push_back(state_of(graph, node));
+  for (const Node& node : graph.nodes()) {
+    if (!has_state(node.op)) continue;
+    State state = state_of(graph, node);
+    if (std::ranges::count(states, state.name, &State::name) == 0) states.push_back(std::move(state));
+  }
   return states;
 }
 

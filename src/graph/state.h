@@ -15,9 +15,10 @@ struct State {
              // those that a window of that many positions can still see.
     window,  // The last `rows` inputs, each of `width`; zeros before the start.
     matrix,  // For each of `heads`, one of [rows, width]; zeros at the start.
+    memory,  // [rows, width], which the caller gives and no step changes. All of a graph's nodes share one.
   };
   Kind kind = Kind::cache;
-  std::string name;  // The node's.
+  std::string name;  // The node's, but for a memory.
   int64_t heads = 0;
   int64_t rows = 0;
   int64_t width = 0;

@@ -14,10 +14,6 @@ namespace {
 
 using namespace std::string_view_literals;
 
-// Float files may pass full scale, and some have the scale of 16-bit integers. More would overflow a
-// spectrum.
-constexpr float loudest_sample = 65'536;
-
 struct Signature {
   std::string_view format;
   size_t offset;

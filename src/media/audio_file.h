@@ -10,6 +10,10 @@
 
 namespace sixfold {
 
+// Float files may pass full scale, and some have the scale of 16-bit integers. More would overflow a
+// spectrum.
+inline constexpr float loudest_sample = 65'536;
+
 // A recording, decoded as it is read, in constant memory, with its channels mixed into one. docs/audio.md has
 // the formats and limits. Its errors are Code::bad_input, Code::unsupported or a file's, and use its name.
 class AudioFile {

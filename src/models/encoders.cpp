@@ -72,4 +72,16 @@ VisionEncoderModel describe_vision_encoder(const VisionSettings& files, const We
           PictureSettings::from_json(stored)};
 }
 
+AudioEncoderModel describe_audio_encoder(const AudioSettings& files, const WeightSource& weights) {
+  Builder builder;
+  const AudioParts parts = find_family(files.config).describe_audio(Scope(builder, weights), files);
+  builder.output("rows", parts.rows);
+  return {{.family = files.config["model_type"].string(),
+           .graph = remove_dead_nodes(builder.graph()),
+           .weights = {weights, builder.derived()},
+           .tables = {{"positions", parts.positions.name()}},
+           .context_limit = parts.positions.stored_dims()[0]},
+          parts.mel};
+}
+
 }  // namespace sixfold

@@ -1,6 +1,6 @@
 #pragma once
 
-// Checkpoints as encoders: of text, or of a decoder's pictures.
+// Checkpoints as encoders: of text, or of a decoder's pictures or audio.
 
 #include <map>
 #include <span>
@@ -30,9 +30,14 @@ struct VisionEncoderModel : EncoderModel {
   PictureSettings settings;
 };
 
+struct AudioEncoderModel : EncoderModel {
+  MelSettings mel;
+};
+
 // As describe_decoder(). A reranker with no pooling among its modules has its family's classifier.
 TextEncoderModel describe_text_encoder(const JsonField& config, const WeightSource& weights, Task task,
                                        std::span<const SentenceModule> modules);
 VisionEncoderModel describe_vision_encoder(const VisionSettings& files, const WeightSource& weights);
+AudioEncoderModel describe_audio_encoder(const AudioSettings& files, const WeightSource& weights);
 
 }  // namespace sixfold

@@ -6,12 +6,13 @@
 #include "base/json_field.h"
 #include "nn/decoder.h"
 #include "nn/rope_settings.h"
+#include "nn/speech.h"
 #include "nn/text_encoder.h"
 #include "nn/vision.h"
 
 namespace sixfold {
 
-enum class Task : uint8_t { generation, embedding, reranking };
+enum class Task : uint8_t { generation, embedding, reranking, transcription };
 
 struct Family {
   // What config.json calls a checkpoint. A classifier can have the same model_type, and another architecture.
@@ -27,6 +28,7 @@ struct Family {
   DecoderParts (*describe)(const Scope& root, const JsonField& config) = nullptr;
   TextEncoderParts (*describe_encoder)(const Scope& root, const JsonField& config) = nullptr;
   VisionParts (*describe_vision)(const Scope& root, const VisionSettings& files) = nullptr;
+  AudioParts (*describe_audio)(const Scope& root, const AudioSettings& files) = nullptr;
   // The starts of the names of weights that a checkpoint may hold for other tasks.
   std::vector<std::string_view> other_weights;
 

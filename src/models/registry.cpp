@@ -84,6 +84,7 @@ DecoderModel describe_decoder(const Family& family, const JsonField& config, con
           .graph = remove_dead_nodes(select_rows_early(builder.graph())),
           .weights = {weights, builder.derived()},
           .embeddings = parts.head.embeddings.name(),
+          .positions = parts.positions ? parts.positions->name() : "",
           .vocabulary = parts.head.logits.size(-1),
           .hidden = parts.head.embeddings.stored_dims().back(),
           .context_limit = parts.context_limit,

@@ -16,6 +16,7 @@ struct DecoderModel {
   Graph graph;             // Embeddings [tokens, hidden] to logits [wanted, vocabulary].
   DerivedWeights weights;  // All that the graph names.
   std::string embeddings;  // The name of the table's weight.
+  std::string positions;   // That of a table whose rows are added to those, or empty.
   int64_t vocabulary = 0;
   int64_t hidden = 0;
   int64_t context_limit = 0;

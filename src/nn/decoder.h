@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include "nn/blocks.h"
 
@@ -26,6 +27,7 @@ Trunk read_trunk(const JsonField& config, const Trunk& defaults);
 struct DecoderParts {
   LanguageHead head;  // Logits [wanted, vocabulary], from the graph's one input, [tokens, hidden].
   int64_t context_limit = 0;
+  std::optional<Scope> positions;  // A table whose rows the host adds to the embeddings.
 };
 
 // Llama's plan, with its names: a layer adds attention and then an MLP to the residual, each behind an RMS

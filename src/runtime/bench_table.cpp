@@ -88,6 +88,7 @@ std::vector<std::pair<std::string, Cell>> figures(const Json& any) {
       {"First token, ms", with_deviation("ttft_ms")},
       {cat("Decode of ", text_of(any["generated_tokens"]), ", tok/s"), with_deviation("decode_tok_s")},
       {"A picture's tile, ms", with_deviation("tile_ms")},
+      {"A window of audio, ms", with_deviation("window_ms")},
       {cat("One text of ", text_of(any["prompt_tokens"]), " tokens, ms"), with_deviation("text_ms")},
       {"Such texts a second, in a batch", with_deviation("texts_s")},
       {"Peak memory of the process, MB", plain({"peak_rss_mb"})},

@@ -4,22 +4,39 @@
 #include <array>
 
 #include "backends/qnn/api/failure.h"
-#include "bundle/task.h"
 #include "runtime/known_answer.h"
 #include "runtime/memory_fit.h"
 
 namespace sixfold {
+namespace {
 
-Decoder::Decoder(Device device, std::unique_ptr<Stage> stage, EmbeddingTable table)
-    : device_(device), stage_(std::move(stage)), long_after_(stage_->long_after()), table_(std::move(table)) {
+std::vector<float> read_positions(const Bundle& bundle, int64_t context, int64_t width) {
+  if (!transcribes(bundle)) return {};
+  const std::optional<EmbeddingTable> table =
+      EmbeddingTable::in_file(bundle.file(bundle.manifest()["embeddings"].string()), position_tensor);
+  if (!table || table->vocabulary < context || table->width != width)
+    bundle.fail("it has no sound table of positions");
+  return table->read_all();
+}
+
+}  // namespace
+
+Decoder::Decoder(Device device, std::unique_ptr<Stage> stage, EmbeddingTable table,
+                 std::vector<float> positions)
+    : device_(device),
+      stage_(std::move(stage)),
+      long_after_(stage_->long_after()),
+      table_(std::move(table)),
+      positions_(std::move(positions)) {
   embeddings_.reserve(std::max(most_tried_rows, stage_->next_rows(0, context(), Wanted::last)) *
                       table_.width);
   logits_.reserve(most_tried_rows * vocabulary());
 }
 
 std::vector<std::unique_ptr<Decoder>> Decoder::load_replicas(const Bundle& bundle, const RunOptions& options,
-                                                             const Observer& observer) {
-  require_task(bundle, task::text_generation);
+                                                             const Observer& observer,
+                                                             std::string_view task) {
+  require_task(bundle, task);
   const Device device = device_for_bundle(bundle, options.device);
   const StoredStage stage = fit_in_memory(bundle, device, options, observer);
   LoadOptions load = options.load;
@@ -27,8 +44,10 @@ std::vector<std::unique_ptr<Decoder>> Decoder::load_replicas(const Bundle& bundl
       device == Device::npu && load.npus.replicate ? std::exchange(load.npus.count, 1) : 1;
   std::vector<std::unique_ptr<Decoder>> decoders;
   for (; decoders.size() < replicas; ++load.npus.first) {
-    decoders.push_back(std::make_unique<Decoder>(device, load_stage(device, stage, load, observer),
-                                                 EmbeddingTable::in_bundle(bundle)));
+    std::unique_ptr<Stage> loaded = load_stage(device, stage, load, observer);
+    const EmbeddingTable table = EmbeddingTable::in_bundle(bundle);
+    decoders.push_back(std::make_unique<Decoder>(device, std::move(loaded), table,
+                                                 read_positions(bundle, stage.context, table.width)));
     if (device != Device::npu) continue;
     Decoder& decoder = *decoders.back();
     check_known_answer(decoder, stage, {.load = load, .measures_error = options.measures_error}, observer);
@@ -39,9 +58,10 @@ std::vector<std::unique_ptr<Decoder>> Decoder::load_replicas(const Bundle& bundl
   return decoders;
 }
 
-std::unique_ptr<Decoder> Decoder::load(const Bundle& bundle, RunOptions options, const Observer& observer) {
+std::unique_ptr<Decoder> Decoder::load(const Bundle& bundle, RunOptions options, const Observer& observer,
+                                       std::string_view task) {
   if (options.load.npus.replicate) options.load.npus.count = 1;
-  return std::move(load_replicas(bundle, options, observer)[0]);
+  return std::move(load_replicas(bundle, options, observer, task)[0]);
 }
 
 std::unique_ptr<Session> Decoder::new_session() {
@@ -104,6 +124,9 @@ Span Decoder::next_span(Session& session, std::span<const Token> rest, Wanted wa
 
 void Decoder::step(const Span& span, std::span<const Token> tokens, const GivenRows* given) {
   embed(tokens, given);
+  if (!positions_.empty())
+    std::ranges::transform(embeddings_, std::span(positions_).subspan(span.session->position() * width()),
+                           embeddings_.begin(), std::plus());
   logits_.resize(span.wanted_rows() * vocabulary());
   stage_->step({&span, 1}, std::array{std::span<const float>(embeddings_)},
                std::array{std::span<float>(logits_)});

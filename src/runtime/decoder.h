@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "bundle/task.h"
 #include "runtime/embedding_table.h"
 #include "runtime/run_options.h"
 
@@ -33,12 +34,16 @@ class Decoder {
 
   static constexpr int64_t most_tried_rows = 32;
 
-  Decoder(Device device, std::unique_ptr<Stage> stage, EmbeddingTable table);
+  // `positions` has a row to add to the embedding at each position of the context, or is empty.
+  Decoder(Device device, std::unique_ptr<Stage> stage, EmbeddingTable table,
+          std::vector<float> positions = {});
   // Checks the bundle's contents, then loads it: once, or on each of the NPUs that are to hold a replica.
   static std::vector<std::unique_ptr<Decoder>> load_replicas(const Bundle& bundle, const RunOptions& options,
-                                                             const Observer& observer);
+                                                             const Observer& observer,
+                                                             std::string_view task = task::text_generation);
   // The first of those alone.
-  static std::unique_ptr<Decoder> load(const Bundle& bundle, RunOptions options, const Observer& observer);
+  static std::unique_ptr<Decoder> load(const Bundle& bundle, RunOptions options, const Observer& observer,
+                                       std::string_view task = task::text_generation);
 
   Device device() const { return device_; }
   int64_t vocabulary() const { return table_.vocabulary; }
@@ -79,6 +84,7 @@ class Decoder {
   std::unique_ptr<Session> first_session_;  // Until it is asked for.
   int64_t long_after_;
   EmbeddingTable table_;
+  std::vector<float> positions_;
   std::mutex turn_;
   std::vector<float> embeddings_;
   std::vector<float> logits_;

@@ -16,6 +16,7 @@
 #include "runtime/decoder.h"
 #include "runtime/redactor.h"
 #include "runtime/sentence_model.h"
+#include "runtime/speech_model.h"
 #include "runtime/vision_model.h"
 
 namespace sixfold {
@@ -80,6 +81,8 @@ class Doctor {
       if (generates_text(bundle)) {
         const auto decoder = Decoder::load(bundle, {.load = options_}, quiet);
         VisionModel::load(bundle, {.load = options_}, quiet);
+      } else if (transcribes(bundle)) {
+        SpeechModel::load(bundle, {.load = options_}, quiet);
       } else {
         SentenceModel::load(bundle, {.load = options_}, quiet);
       }

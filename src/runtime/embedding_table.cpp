@@ -18,6 +18,12 @@ EmbeddingTable in_plain_file(const Path& path, int64_t vocabulary, int64_t width
 
 }  // namespace
 
+std::vector<float> EmbeddingTable::read_all() const {
+  std::vector<float> rows(vocabulary * width);
+  for (Token row = 0; row < vocabulary; ++row) read_row(row, std::span(rows).subspan(row * width, width));
+  return rows;
+}
+
 EmbeddingTable EmbeddingTable::in_memory(Matrix matrix) {
   const auto kept = std::make_shared<const Matrix>(std::move(matrix));
   return {kept->view().rows, kept->view().columns,

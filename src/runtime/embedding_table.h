@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "base/token.h"
 #include "bundle/bundle.h"
@@ -16,6 +17,8 @@ struct EmbeddingTable {
   int64_t width = 0;
   std::function<void(Token token, std::span<float> row)> read_row;
 
+  std::vector<float> read_all() const;
+
   static EmbeddingTable in_memory(Matrix matrix);
   // Reads each row from the bundle's file when it is asked for. A mapping would make most of the table
   // resident, because the system maps in the pages around each row too.
@@ -26,6 +29,7 @@ struct EmbeddingTable {
 
 // What a bundle calls the matrix in that file.
 inline constexpr std::string_view embedding_tensor = "embeddings";
+inline constexpr std::string_view position_tensor = "positions";  // A row for each position, if it has those.
 
 // An encoder's tables by name, from a bundle or a checkpoint.
 using FindTable = std::function<std::optional<EmbeddingTable>(std::string_view name)>;

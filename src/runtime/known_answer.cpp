@@ -45,6 +45,7 @@ struct Probe {
 double worst_error(Decoder& decoder, const Probe& probe) {
   const std::span<const Token> tokens = probe.tokens;
   const auto session = decoder.new_session();
+  remember_sample(*session);
   double worst = 0;
   for (const size_t cached : {size_t{0}, tokens.size() - 1}) {
     session->rewind_to(0);

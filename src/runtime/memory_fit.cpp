@@ -10,9 +10,9 @@ int64_t compiled_context(const Bundle& bundle) {
   return bundle.manifest()["context"].integer(1, int64_t{1} << 28);
 }
 
-// A vision tower is loaded once, whole, whatever the decoder's context.
+// A vision tower or an audio encoder is loaded once, whole, whatever the decoder's context.
 MemoryNeed with_tower(MemoryNeed need, const Bundle& bundle) {
-  const JsonField tower = bundle.manifest()["stages"]["vision"];
+  const JsonField tower = bundle.manifest()["stages"][transcribes(bundle) ? "audio" : "vision"];
   const std::optional<Footprint> footprint = tower.present() ? Footprint::read(tower) : std::nullopt;
   if (!footprint) return need;
   const MemoryNeed more = footprint->at(tower["context"].integer(1, 1 << 16));

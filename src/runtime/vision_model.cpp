@@ -20,15 +20,12 @@ Picture sample_tile(const Tiling& tiling, int64_t patches, uint32_t seed) {
 }  // namespace
 
 PatchRows::PatchRows(PictureSettings settings, const FindTable& find) : settings_(std::move(settings)) {
-  const std::optional<EmbeddingTable> table = find("positions");
+  const std::optional<EmbeddingTable> table = find(position_tensor);
   side_ = table ? std::llround(std::sqrt(table->vocabulary)) : 0;
   if (!table || side_ * side_ != table->vocabulary)
     throw Error(Code::bad_bundle, {.cause = "the bundle has no sound table of its patches' positions",
                                    .remedy = std::string(Bundle::damage_remedy)});
-  std::vector<float> positions(table->vocabulary * table->width);
-  for (Token row = 0; row < table->vocabulary; ++row)
-    table->read_row(row, std::span(positions).subspan(row * table->width, table->width));
-  positions_ = std::make_shared<const std::vector<float>>(std::move(positions));
+  positions_ = std::make_shared<const std::vector<float>>(table->read_all());
 }
 
 void PatchRows::append(const Picture& tile, InputRows& inputs) const {

@@ -45,6 +45,7 @@ def test_a_sensor_is_chosen_by_name_before_any_work(sixfold, tiny, machine):
 @pytest.mark.x86
 def test_the_emulator_gets_no_power_figure_and_is_named_beside_the_cpu(sixfold, tiny, machine):
     add_battery(machine, "Charging")
+    sixfold.free_memory_at_once()
     report = sixfold.json("bench", tiny(), *QUICK, "--ctx", 32, "--device", "emulator", "--with-cpu")
     assert report["table"][0] == ["", "emulator", "cpu"] and report["cpu"]["quant"] == report["quant"]
     assert "emulator" in report["power"]["cause"] and "charging" in report["cpu"]["power"]["cause"]

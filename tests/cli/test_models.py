@@ -4,6 +4,7 @@ import json
 
 from encoder_checkpoints import ENCODERS
 from model_configs import CONFIGS, TINY_MODELS
+from speech_checkpoints import SPEECH_MODELS
 from vision_checkpoints import VISION_MODELS
 
 
@@ -12,6 +13,7 @@ def test_it_lists_exactly_the_families_that_compile(sixfold, tiny_copy):
     configs = [CONFIGS[model] for model in TINY_MODELS] + [
         model.config for model in (ENCODERS | VISION_MODELS).values()
     ]
+    configs += SPEECH_MODELS.values()
     assert {config["model_type"] for config in configs} | {"roberta", "smolvlm"} == set(listed)  # Two are other names.
     folder = tiny_copy()
     for name in [*listed, "mamba"]:

@@ -114,14 +114,14 @@ def test_a_line_is_answered_before_the_next_is_written(sixfold, model, vectors):
 def test_memory_does_not_grow_with_the_input(sixfold, model):
     def peak_kb(lines):
         (sixfold.folder / "many.jsonl").write_text((json.dumps({"text": "a line", "more": "x" * 4000}) + "\n") * lines)
-        env = sixfold.env | {"ASAN_OPTIONS": "quarantine_size_mb=0"}
         with sixfold.start(
-            "embed", model, "--file", "many.jsonl", "-o", "many.npy", env=env, stderr=subprocess.DEVNULL
+            "embed", model, "--file", "many.jsonl", "-o", "many.npy", stderr=subprocess.DEVNULL
         ) as process:
             usage = os.wait4(process.pid, 0)[2]
         assert np.load(sixfold.folder / "many.npy").shape == (lines, 48)
         return usage.ru_maxrss
 
+    sixfold.free_memory_at_once()
     assert peak_kb(5000) - peak_kb(100) < 10_000  # Half of the larger file.
 
 

@@ -14,7 +14,15 @@ constexpr int64_t float_bytes = sizeof(float);
 // A part is a row of floats: a SoftmaxPart in this many, then the values' sum, weighted by the shares.
 constexpr int64_t part_header = panel_width;
 
-int64_t window_of(const State& state) { return state.rows > 0 ? state.rows : int64_t{1} << 40; }
+int64_t window_of(const State& state) {
+  return state.kind == State::Kind::cache && state.rows > 0 ? state.rows : int64_t{1} << 40;
+}
+
+// The position up to which all the rows of a span see, or 0 if each sees up to itself.
+int64_t common_end(const State& state, Call::Token token) {
+  if (state.kind == State::Kind::memory) return state.rows;
+  return token.block_rows > 0 ? token.session->position() + token.block_rows : 0;
+}
 
 void merge_part(const float* part, float* __restrict merged, int64_t size) {
   const float largest = std::max(merged[0], part[0]);
@@ -39,7 +47,8 @@ class AttentionRunner::Tile {
         size_(runner.plan_.states[step.state].width),
         group_(step.heads / runner.plan_.states[step.state].heads),
         count_(range_.count * group_),
-        window_(window_of(runner.plan_.states[step.state])) {
+        window_(window_of(runner.plan_.states[step.state])),
+        common_end_(common_end(runner.plan_.states[step.state], first_token_)) {
     const Sizes& sizes = runner.sizes_;
     queries_ = {runner.scratch_.as<float>() + thread * sizes.thread_floats, sizes.part_stride};
     parts_ = queries_.from(sizes.tile_queries);
@@ -116,12 +125,12 @@ class AttentionRunner::Tile {
     return std::max<int64_t>(first_token_.position() + query / group_ + 1 - window_, 0);
   }
   int64_t end_seen(int64_t query) const {
-    if (first_token_.block_rows > 0) return first_token_.session->position() + first_token_.block_rows;
+    if (common_end_ > 0) return common_end_;
     return first_token_.position() + query / group_ + 1;
   }
   // The queries that see any of a segment.
   int64_t first_query(int64_t segment) const {
-    if (first_token_.block_rows > 0) return 0;
+    if (common_end_ > 0) return 0;
     return std::max<int64_t>(segment * segment_positions - first_token_.position(), 0) * group_;
   }
   int64_t end_query(int64_t segment) const {
@@ -145,6 +154,7 @@ class AttentionRunner::Tile {
   int64_t group_;
   int64_t count_;
   int64_t window_;
+  int64_t common_end_;
   Rows<float> queries_;
   Rows<float> parts_;
   Rows<float> merged_;
@@ -158,6 +168,7 @@ AttentionRunner::Sizes::Sizes(const Plan& plan, int64_t context) {
     if (attention == nullptr) continue;
     const State& state = plan.states[attention->state];
     heads = std::max(heads, state.heads);
+    if (state.kind == State::Kind::memory) context = std::max(context, state.rows);
     tile_queries = std::max({tile_queries, queries_per_tile, attention->heads / state.heads});
     part_stride = std::max(part_stride, part_header + round_up(state.width, panel_width));
   }

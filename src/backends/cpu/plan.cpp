@@ -65,6 +65,10 @@ class Planner {
             id,
             {.kind = Kind::rope, .a = operand(node, 0), .b = operand(node, 1), .size = node.shape[2].size});
       case Op::attention: return add_attention(id);
+      case Op::memory_attention: return attend(id, add_state(node));
+      case Op::shift_rows:
+        return read_other_rows(
+            id, {.kind = Kind::shift_rows, .a = operand(node, 0), .index = node.integer("offset")});
       case Op::causal_conv: return add_convolution(id);
       case Op::gated_delta: return add_recurrence(id);
       case Op::encoder_attention: return add_encoder_attention(id);
@@ -143,6 +147,11 @@ class Planner {
     const int64_t state = add_state(node);
     add_op(Axis::tokens,
            {.kind = Kind::store_cache, .a = operand(node, 1), .b = operand(node, 2), .index = state});
+    attend(id, state);
+  }
+
+  void attend(NodeId id, int64_t state) {
+    const Node& node = graph_[id];
     views_[id] = new_buffer(node);
     start_step(Attention{.queries = operand(node, 0),
                          .out = views_[id],
@@ -172,10 +181,15 @@ class Planner {
     const int64_t state = add_state(node);
     const View x = operand(node, 0);
     add_op(Axis::tokens, {.kind = Kind::store_row, .a = x, .index = state});
-    start_step(RowPass{Axis::tokens});  // Every row must be there before any is convolved.
-    compute(id, {.kind = Kind::causal_conv, .a = x, .index = state, .weight = node.inputs[1]});
-    read_by_other_rows_ = x.buffer;
+    read_other_rows(id, {.kind = Kind::causal_conv, .a = x, .index = state, .weight = node.inputs[1]});
     add_bias(id);
+  }
+
+  // Every row of `a` must be there before the op reads any.
+  void read_other_rows(NodeId id, const RowOp& op) {
+    start_step(RowPass{Axis::tokens});
+    compute(id, op);
+    read_by_other_rows_ = op.a.buffer;
   }
 
   void add_recurrence(NodeId id) {
@@ -288,8 +302,10 @@ class Planner {
   }
 
   int64_t add_state(const Node& node) {
-    plan_.states.push_back(state_of(graph_, node));
-    return std::ssize(plan_.states) - 1;
+    const State state = state_of(graph_, node);
+    const int64_t index = std::ranges::find(plan_.states, state.name, &State::name) - plan_.states.begin();
+    if (index == std::ssize(plan_.states)) plan_.states.push_back(state);
+    return index;
   }
 
   // Makes the op's result the node's value.

@@ -58,6 +58,7 @@ struct RowOp {
     layer_norm,  // Likewise.
     pool,        // Of the row's sequence, by the Pooling `index`.
     group_rows,  // `size` rows of `a`.
+    shift_rows,  // By `index`.
     rope_table,  // Of the node `index`.
     rope,        // Of the start of every `size` floats.
     quantise,    // For w8 and w4 linears.
@@ -95,7 +96,7 @@ struct Linears {
   std::vector<Product> products;
 };
 
-// Over a cache that already holds the call's rows.
+// Over a memory, or a cache that already holds the call's rows.
 struct Attention {
   View queries;
   View out;

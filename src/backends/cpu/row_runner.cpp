@@ -83,6 +83,13 @@ void RowRunner::run_op(const RowOp& op, const Call& call, int64_t row, int64_t r
       for (int64_t i = 0; i < op.size; ++i)
         std::copy_n(arena_.rows(op.a)[call.wanted[row] + i], op.a.width, out + i * op.a.width);
       break;
+    case Kind::shift_rows:
+      if (token.row + op.index >= 0 && token.row + op.index < token.block_rows) {
+        std::copy_n(arena_.rows(op.a)[row + op.index], width, out);
+      } else {
+        std::fill_n(out, width, 0.0F);
+      }
+      break;
     case Kind::set_length:
       for (int64_t head = 0; head * op.size < width; ++head)
         kernels_.set_length(a + head / op.index * op.size, op.number, out + head * op.size, op.size);

@@ -37,6 +37,10 @@ StateLayout::StateLayout(std::span<const State> states, int64_t context)
     } else if (state.kind == State::Kind::matrix) {
       entries.push_back({state, take(matrix_floats, state.heads * cpu::matrix_floats(state)),
                          take(step_floats, UpdateLayout(state).width)});
+    } else if (state.kind == State::Kind::memory) {
+      memory_state = std::ssize(entries);
+      memory_halves = divide_up(state.rows, segment_positions) * head_halves(state);
+      entries.push_back({state});
     } else if (state.rows > 0 && most_cache_slots(state) < context) {
       const int64_t ring = most_cache_slots(state) / segment_positions;
       entries.push_back({state, take(ring_halves, ring * state.heads * head_halves(state)), 0, ring});
@@ -52,7 +56,7 @@ int64_t StateLayout::snapshot_bytes() const {
 }
 
 int64_t StateLayout::bytes() const {
-  return segments * segment_halves * half_bytes + snapshot_bytes() +
+  return (segments * segment_halves + memory_halves) * half_bytes + snapshot_bytes() +
          (matrix_floats + draft_rows * step_floats) * float_bytes;
 }
 
@@ -60,6 +64,7 @@ CpuSession::CpuSession(const StateLayout& layout, const Kernels& kernels)
     : layout_(layout),
       kernels_(kernels),
       caches_(layout.segments * layout.segment_halves * half_bytes),
+      memory_(layout.memory_halves * half_bytes),
       step_rows_(rows_per_call * layout.step_floats * float_bytes),
       second_matrices_(layout.matrix_floats * float_bytes),
       snapshotted_(layout.snapshot_bytes()),
@@ -81,12 +86,26 @@ std::span<std::byte> CpuSession::windows() {
 bool CpuSession::can_rewind_to(int64_t target) {
   if (target == 0 || target == position()) return true;
   const auto still_holds = [&](const StateLayout::Entry& entry) {
+    if (entry.state.kind == State::Kind::memory) return true;
     if (entry.state.kind != State::Kind::cache) return entry.state.rows == 0;
     if (entry.ring_segments == 0) return true;
     const int64_t first_seen = std::max<int64_t>(target + 1 - entry.state.rows, 0);
     return first_seen >= *rings_end_ - entry.ring_segments * segment_positions;
   };
   return target > 0 && target < position() && std::ranges::all_of(layout_.entries, still_holds);
+}
+
+int64_t CpuSession::memory_floats() const {
+  if (layout_.memory_state < 0) return 0;
+  const State& memory = layout_.entries[layout_.memory_state].state;
+  return memory.rows * memory.width;
+}
+
+void CpuSession::store_memory(std::span<const float> rows) {
+  for (int64_t slot = 0; !rows.empty(); ++slot) {
+    store_slot(layout_.memory_state, slot, rows.data(), rows.data());
+    rows = rows.subspan(layout_.entries[layout_.memory_state].state.width);
+  }
 }
 
 void CpuSession::begin_step(const Span& span) {
@@ -97,6 +116,7 @@ void CpuSession::begin_step(const Span& span) {
 Half* CpuSession::keys_of(int64_t state, int64_t head, int64_t segment) const {
   const StateLayout::Entry& entry = layout_.entries[state];
   const int64_t halves = head_halves(entry.state);
+  if (state == layout_.memory_state) return memory_.as<Half>() + segment * halves;
   if (entry.ring_segments > 0)
     return rings_ + entry.offset + (segment % entry.ring_segments * entry.state.heads + head) * halves;
   return caches_.as<Half>() + segment * layout_.segment_halves + entry.offset + head * halves;
@@ -114,9 +134,9 @@ CacheSegment CpuSession::cache(int64_t state, int64_t head, int64_t segment) con
               .depth = segment_positions}};
 }
 
-void CpuSession::store_cache(int64_t state, int64_t row, const float* keys, const float* values) {
+void CpuSession::store_slot(int64_t state, int64_t slot, const float* keys, const float* values) {
   const State& shape = layout_.entries[state].state;
-  const int64_t segment = (position() + row) / segment_positions, at = (position() + row) % segment_positions;
+  const int64_t segment = slot / segment_positions, at = slot % segment_positions;
   for (int64_t head = 0; head < shape.heads; ++head, keys += shape.width, values += shape.width) {
     Half* start = keys_of(state, head, segment);
     Half* key_column = start + at / panel_width * panel_width * shape.width + at % panel_width;

@@ -31,6 +31,8 @@ struct StateLayout {
   int64_t segments = 0;
   int64_t segment_halves = 0;  // Of all layers and heads, which lie together so that memory fills in order.
   int64_t ring_halves = 0;
+  int64_t memory_state = -1;  // Which is laid out as a cache.
+  int64_t memory_halves = 0;
   int64_t window_floats = 0;
   int64_t matrix_floats = 0;
   int64_t step_floats = 0;  // Of one row, for all layers.
@@ -49,10 +51,13 @@ class CpuSession final : public Session {
   CpuSession(const StateLayout& layout, const Kernels& kernels);  // Which must outlive it.
 
   bool can_rewind_to(int64_t target) override;
+  int64_t memory_floats() const override;
 
   void begin_step(const Span& span);
   // `row` counts from position(). Different rows may be stored at the same time.
-  void store_cache(int64_t state, int64_t row, const float* keys, const float* values);
+  void store_cache(int64_t state, int64_t row, const float* keys, const float* values) {
+    store_slot(state, position() + row, keys, values);
+  }
   // A window's input, or a matrix's update. It is dropped if no commit can need it.
   void store_row(int64_t state, int64_t row, std::span<const float> x);
 
@@ -63,8 +68,10 @@ class CpuSession final : public Session {
 
  private:
   void keep(int64_t rows) override;
+  void store_memory(std::span<const float> rows) override;
   std::span<std::byte> windows() override;
 
+  void store_slot(int64_t state, int64_t slot, const float* keys, const float* values);
   Half* keys_of(int64_t state, int64_t head, int64_t segment) const;  // The values follow them.
   int64_t first_stored_row(const State& state) const;
   Rows<float> step_rows(const StateLayout::Entry& entry) const;
@@ -72,6 +79,7 @@ class CpuSession final : public Session {
   const StateLayout& layout_;
   const Kernels& kernels_;
   LazyMemory caches_;
+  LazyMemory memory_;
   LazyMemory step_rows_;
   LazyMemory second_matrices_;
   LazyMemory snapshotted_;  // It holds the next four.

@@ -166,6 +166,13 @@ void gather(const Tensor& x, const Tensor& indices, Tensor& out) {
   }
 }
 
+void shift_rows(const Tensor& x, int64_t offset, Tensor& out) {
+  const int64_t rows = x.dims[0], width = x.dims[1];
+  for (int64_t row = 0; row < rows; ++row)
+    if (row + offset >= 0 && row + offset < rows)
+      std::copy_n(&x.data[(row + offset) * width], width, &out.data[row * width]);
+}
+
 struct Scoring {
   float scale = 1;
   Sight sight;
@@ -245,6 +252,7 @@ void run_plain_op(const Node& node, std::span<const Tensor* const> in, Tensor& o
     case Op::group_rows:
     case Op::reshape: out.data = x.data; break;
     case Op::transpose: transpose(x, node.integer("axis"), out); break;
+    case Op::shift_rows: shift_rows(x, node.integer("offset"), out); break;
     case Op::gather: gather(x, *in[1], out); break;
     case Op::softmax:
       out.data = x.data;
@@ -288,6 +296,12 @@ void encoder_attention(const Node& node, std::span<const Tensor* const> in, Tens
   attend(*in[0], in[1]->data, in[2]->data, in[1]->dims[1],
          {static_cast<float>(node.number("scale")), Sight::of(node)}, in.size() > 3 ? in[3] : nullptr, out,
          pool);
+}
+
+void memory_attention(const Node& node, const Tensor& q, std::span<const float> memory, Tensor& out,
+                      ThreadPool& pool) {
+  attend(q, memory, memory, /*kv_heads=*/1,
+         {.scale = static_cast<float>(node.number("scale")), .sees_all_later = true}, nullptr, out, pool);
 }
 
 void pool_rows(const Node& node, const Tensor& x, Sequence sequence, Tensor& out) {

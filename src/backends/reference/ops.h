@@ -38,6 +38,9 @@ void attention_shares(Strided<const float> q, Strided<const float> keys, float s
 void attention(const Tensor& q, std::span<const float> keys, std::span<const float> values, int64_t kv_heads,
                float scale, int64_t window, Tensor& out, ThreadPool& pool, bool both_ways = false);
 
+void memory_attention(const Node& node, const Tensor& q, std::span<const float> memory, Tensor& out,
+                      ThreadPool& pool);
+
 // These two take the op's inputs, which are one sequence.
 void encoder_attention(const Node& node, std::span<const Tensor* const> in, Tensor& out, ThreadPool& pool);
 void pool_rows(const Node& node, const Tensor& x, Sequence sequence, Tensor& out);

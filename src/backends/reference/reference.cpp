@@ -25,8 +25,12 @@ class ReferenceSession final : public Session {
         convolutions_[id] = {.place = add_window(state.rows * state.width), .width = state.width};
       if (state.kind == State::Kind::matrix)
         recurrences_[id] = {.place = add_window(state.heads * state.rows * state.width)};
+      if (state.kind == State::Kind::memory) memory_.resize(state.rows * state.width);
     }
   }
+
+  std::span<const float> memory() const { return memory_; }
+  int64_t memory_floats() const override { return std::ssize(memory_); }
 
   void attend(NodeId id, std::span<const Tensor* const> in, const Node& node, bool both_ways, Tensor& out,
               ThreadPool& pool) {
@@ -94,12 +98,14 @@ class ReferenceSession final : public Session {
       gated_delta(in, rows, window(recurrence.place), nullptr);
     }
   }
+  void store_memory(std::span<const float> rows) override { std::ranges::copy(rows, memory_.begin()); }
   std::span<std::byte> windows() override { return std::as_writable_bytes(std::span(windows_)); }
 
   std::map<NodeId, Cache> caches_;
   std::map<NodeId, Convolution> convolutions_;
   std::map<NodeId, Recurrence> recurrences_;
   std::vector<float> windows_;
+  std::vector<float> memory_;
 };
 
 class ReferenceStage final : public Stage {
@@ -139,6 +145,8 @@ class ReferenceStage final : public Stage {
     const Node& node = interpreter_.graph()[id];
     if (node.op == Op::attention) {
       session.attend(id, in, node, span.both_ways, out, pool_);
+    } else if (node.op == Op::memory_attention) {
+      memory_attention(node, *in[0], session.memory(), out, pool_);
     } else if (node.op == Op::causal_conv) {
       session.convolve(id, in, out);
     } else if (node.op == Op::gated_delta) {

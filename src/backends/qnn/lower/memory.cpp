@@ -35,9 +35,9 @@ Footprint count_buffers(const StageSource& source, const Plan& plan) {
   for (const Graph& shard : plan.shards) add(StaticInterface::of(shard).outputs);
   for (const auto& table : interface.tables) footprint.row_bytes += 2 * table.angles.pairs() * number_bytes;
   for (const State& state : interface.states) {
-    if (state.kind != State::Kind::window) continue;
-    footprint.fixed_bytes += state.rows * state.width * number_bytes;
-    footprint.wanted_row_bytes += state.width * number_bytes;
+    if (state.kind == State::Kind::window || state.kind == State::Kind::memory)
+      footprint.fixed_bytes += state.rows * state.width * number_bytes;
+    if (state.kind == State::Kind::window) footprint.wanted_row_bytes += state.width * number_bytes;
   }
   return footprint;
 }

@@ -50,6 +50,12 @@ void add_block_shapes(std::vector<StaticShape>& shapes, const StageSource& sourc
       shapes.push_back({source.block_rows, shape.past, false, tuning.wide_attention, /*both_ways=*/true});
 }
 
+// A tower joins rows into groups, and an encoder of audio keeps each.
+Blocking blocking_for(const SequenceRules& rules, const Tuning& tuning) {
+  if (rules.group == 0) return tuning.text_blocking;
+  return rules.group == 1 ? tuning.audio_blocking : tuning.tower_blocking;
+}
+
 // Lengths that double, each for as many sequences as make a wide call, and the short ones for a lone sequence
 // too. Where each graph has its own copy of the weights, there are far fewer.
 std::vector<StaticShape> encoder_shapes(const SequenceRules& rules, int64_t context, bool shares_weights,
@@ -59,7 +65,7 @@ std::vector<StaticShape> encoder_shapes(const SequenceRules& rules, int64_t cont
     shapes.push_back({.rows = sequences * length,
                       .sequences = sequences,
                       .group = rules.group,
-                      .blocking = rules.group > 0 ? tuning.tower_blocking : tuning.text_blocking});
+                      .blocking = blocking_for(rules, tuning)});
   };
   if (rules.length > 0) return add(1, rules.length), shapes;
   if (rules.group > 0) {  // Tiles come one at a time, and are seldom small.
@@ -178,7 +184,7 @@ Tuning tuning_for(const StageSource& source) {
   Tuning tuning = Tuning::choose(source.precision != nullptr);
   const std::optional<SequenceRules> rules = SequenceRules::of(source.graph);
   if (!rules) return tuning;
-  if (rules->group > 0) tuning.widest_linear = tuning.widest_tower_linear;
+  if (rules->group > 1) tuning.widest_linear = tuning.widest_tower_linear;
   if (ShardSize::of(source.graph, source).widest_row > widest_striped_row) tuning.text_blocking.rows = 0;
   return tuning;
 }

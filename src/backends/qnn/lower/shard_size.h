@@ -48,7 +48,7 @@ struct ShardSize {
   int64_t weight_bytes = 0;
   int64_t unpacked_bytes = 0;  // QNN takes 4-bit weights one a byte, and copies them so.
   std::vector<Attention> attentions;
-  int64_t encoder_heads = 0;
+  int64_t encoder_heads = 0;  // And those that attend to a memory.
   int64_t recurrent_heads = 0;
   int64_t recurrent_bytes = 0;  // What a session holds for those.
   int64_t widest_row = 0;       // In elements, on the tokens axis.

@@ -37,6 +37,8 @@ void set_field(Tuning& tuning, const std::string& key, const JsonField& field) {
     tuning.text_blocking = read_blocking(field);
   } else if (key == "tower_blocking") {
     tuning.tower_blocking = read_blocking(field);
+  } else if (key == "audio_blocking") {
+    tuning.audio_blocking = read_blocking(field);
   } else if (key == "widest_linear") {
     tuning.widest_linear = field.integer(32, 1 << 24);
   } else if (key == "widest_tower_linear") {

@@ -19,6 +19,7 @@ struct Tuning {
   int64_t encoder_rows = 512;                           // Of a graph that takes several short sequences.
   Blocking text_blocking{.queries = 128, .rows = 128};  // Wide models have no stripes, as they would spill.
   Blocking tower_blocking{.queries = 128, .columns = 768};
+  Blocking audio_blocking{.queries = 128, .rows = 128};
   int64_t widest_linear = 4096;  // A matrix of 8 or 16 bits with more outputs is cut into pieces.
   int64_t widest_tower_linear = 64;
   uint32_t vtcm_mb = 8;  // The most on-chip memory to use. 0 for all that the chip has.
