@@ -64,9 +64,13 @@ Token likeliest_token(std::span<const float> logits) {
 }
 
 Sampler::Sampler(const Sampling& sampling, uint64_t seed, int64_t vocabulary, std::span<const Token> prompt,
-                 std::vector<Token> banned)
-    : sampling_(sampling), vocabulary_(vocabulary), random_(seed), banned_(std::move(banned)) {
-  std::erase_if(banned_, [&](Token token) { return token < 0 || token >= vocabulary; });
+                 const std::vector<Token>& banned)
+    : sampling_(sampling), vocabulary_(vocabulary), random_(seed) {
+  for (const Token token : banned) {
+    if (token < 0 || token >= vocabulary) continue;
+    if (banned_.empty() || banned_.back().second != token) banned_.emplace_back(token, token);
+    ++banned_.back().second;
+  }
   candidates_.reserve(sampling.temperature > 0 ? vocabulary : 1);
   if (sampling.repetition_penalty == 1 && sampling.presence_penalty == 0 && sampling.frequency_penalty == 0)
     return;
@@ -89,7 +93,7 @@ Token Sampler::pick(std::span<float> logits) {
 
 std::span<const Candidate> Sampler::candidates(std::span<float> logits) {
   penalise(logits);
-  for (const Token token : banned_) logits[token] = never;
+  for (const auto& [first, end] : banned_) std::ranges::fill(logits.subspan(first, end - first), never);
   candidates_.clear();
   if (sampling_.temperature > 0) keep_top_k(logits);
   if (candidates_.empty()) {

@@ -23,7 +23,7 @@ class Sampler {
 
   // `vocabulary` is the number of logits. The banned tokens are never picked.
   Sampler(const Sampling& sampling, uint64_t seed, int64_t vocabulary, std::span<const Token> prompt,
-          std::vector<Token> banned = {});
+          const std::vector<Token>& banned = {});
 
   int64_t vocabulary() const { return vocabulary_; }
 
@@ -49,9 +49,9 @@ class Sampler {
   Sampling sampling_;
   int64_t vocabulary_;
   std::mt19937_64 random_;  // The standard fixes its output, unlike that of the distributions.
-  std::vector<Token> banned_;
-  std::vector<Token> seen_;      // Each token of the prompt or answer, once.
-  std::vector<int32_t> counts_;  // In the answer, by token; -1 if it is not in seen_.
+  std::vector<std::pair<Token, Token>> banned_;  // Runs, as a head's padding is one long one.
+  std::vector<Token> seen_;                      // Each token of the prompt or answer, once.
+  std::vector<int32_t> counts_;                  // In the answer, by token; -1 if it is not in seen_.
   std::vector<Candidate> candidates_;
 };
 

@@ -39,6 +39,11 @@ class Ops : public testing::TestWithParam<Backend> {
     return weight(name, dims, random_floats(element_count(dims), 100 + weights_.names().size(), limit));
   }
 
+  Rows memory(int64_t rows, int64_t width) {
+    memory_ = random_floats(rows * width, 50);
+    return {width, memory_};
+  }
+
   Scope scope(std::string_view name) { return Scope(builder_, weights_) / name; }
 
   // Runs calls that meet every shape below, padded and full, and cross from one bucket to the next.
@@ -58,6 +63,7 @@ class Ops : public testing::TestWithParam<Backend> {
                    {40, 96, false, stacked}}};
     const LoadedStage loaded(GetParam(), source, plan);
     const auto session = loaded.stage->new_session();
+    session->remember(memory_);
     const std::array<Span, 7> spans = {{{session.get(), 37, Wanted::last},
                                         {session.get(), 1, Wanted::last},
                                         {session.get(), 8, Wanted::all},
@@ -112,6 +118,7 @@ class Ops : public testing::TestWithParam<Backend> {
   Builder builder_;
   MemoryWeights weights_;
   std::vector<Rows> inputs_;
+  std::vector<float> memory_;
 };
 
 double logistic(double x) { return 1 / (1 + std::exp(-x)); }
@@ -362,6 +369,31 @@ TEST_P(Convolution, WidthThree) { check(64, 3, false); }
 TEST_P(Convolution, WidthFourWithBias) { check(45, 4, true); }
 TEST_P(Convolution, OfRowsWideEnoughToFold) { check(4096, 2, false); }
 
+class Memory : public Ops {
+ protected:
+  void check(int64_t heads, int64_t rows, int64_t width) {
+    constexpr double scale = 0.6;
+    const auto [q, queries] = input(heads * width, 3);
+    const Rows states = memory(rows, width);
+    std::vector<double> shares(rows);
+    expect(memory_attention(scope("attention"), split_heads(q, heads), rows, scale),
+           [&, &queries = queries](int64_t row, int64_t column) {
+             for (int64_t key = 0; key < rows && column % width == 0; ++key) {  // Once for each head.
+               double score = 0;
+               for (int64_t i = 0; i < width; ++i) score += queries(row, column + i) * states(key, i);
+               shares[key] = std::exp(scale * score);
+             }
+             double sum = 0, total = 0;
+             for (int64_t key = 0; key < rows; ++key)
+               sum += shares[key] * states(key, column % width), total += shares[key];
+             return sum / total;
+           });
+  }
+};
+
+TEST_P(Memory, ShorterThanTheContext) { check(14, 9, 16); }
+TEST_P(Memory, OfSeveralSegmentsAndAnOddWidth) { check(2, 530, 21); }
+
 auto every_backend() {
   return testing::Values(Backend::reference, Backend::expanded, Backend::cpu, Backend::qnn,
                          Backend::simulated_int16, Backend::qnn_int16);
@@ -378,6 +410,9 @@ INSTANTIATE_TEST_SUITE_P(On, Norm, every_backend(), backend_name);
 INSTANTIATE_TEST_SUITE_P(On, Gelu, every_backend(), backend_name);
 INSTANTIATE_TEST_SUITE_P(On, Rotation, every_backend(), backend_name);
 INSTANTIATE_TEST_SUITE_P(On, Attention, every_backend(), backend_name);
+INSTANTIATE_TEST_SUITE_P(On, Memory,
+                         testing::Values(Backend::reference, Backend::expanded, Backend::cpu, Backend::qnn),
+                         backend_name);
 INSTANTIATE_TEST_SUITE_P(On, Convolution, every_backend(), backend_name);
 
 }  // namespace
