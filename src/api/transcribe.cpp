@@ -92,27 +92,26 @@ sixfold_status sixfold_transcribe(const sixfold_model* model, const sixfold_audi
       const std::span<const float> samples = file.read();
       if (samples.empty()) break;
       constexpr double least_wait_ms = 5;
-      const bool had_to_wait = stopwatch.lap_ms() > least_wait_ms;
+      const bool had_to_wait = file.is_pipe() && stopwatch.lap_ms() > least_wait_ms;
       stream.speech.push(samples, listener);
       if (had_to_wait) stream.give_partial(listener, callbacks);
     }
     stream.speech.finish(listener);
     const std::optional<std::string> warning = file.warning();
     if (warning) listener.observer.notice(cat("Warning: ", *warning));
-    const WindowReader& reader = stream.speech.reader();
-    const auto [windows, tokens, retries, encode_ms, decode_ms] = reader.totals();
-    return new_report(
-        Json::object({{"text", trim(text)},
-                      {"language", reader.language().empty() ? Json() : Json(reader.language())},
-                      {"segments", std::move(segments)},
-                      {"seconds", stream.speech.seconds()},
-                      {"warning", warning ? Json(*warning) : Json()},
-                      {"device", model->description["device"]},
-                      {"windows", windows},
-                      {"decoded_tokens", tokens},
-                      {"retries", retries},
-                      {"encode_ms", encode_ms},
-                      {"decode_ms", decode_ms}}));
+    const std::string language = stream.speech.language();
+    const auto [windows, tokens, retries, encode_ms, decode_ms] = stream.speech.totals();
+    return new_report(Json::object({{"text", trim(text)},
+                                    {"language", language.empty() ? Json() : Json(language)},
+                                    {"segments", std::move(segments)},
+                                    {"seconds", stream.speech.seconds()},
+                                    {"warning", warning ? Json(*warning) : Json()},
+                                    {"device", model->description["device"]},
+                                    {"windows", windows},
+                                    {"decoded_tokens", tokens},
+                                    {"retries", retries},
+                                    {"encode_ms", encode_ms},
+                                    {"decode_ms", decode_ms}}));
   });
 }
 

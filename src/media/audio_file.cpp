@@ -96,6 +96,8 @@ class AudioFile::Reader {
   int sample_rate() const { return sample_rate_; }
   std::optional<double> seconds() const { return decoder_->seconds(); }
 
+  bool is_pipe() const { return !source_.size(); }
+
   std::span<const float> read() {
     if (given_ > 0) fill();
     given_ += std::ssize(samples_);
@@ -174,6 +176,7 @@ AudioFile::~AudioFile() = default;
 
 int AudioFile::sample_rate() const { return reader_->sample_rate(); }
 std::optional<double> AudioFile::seconds() const { return reader_->seconds(); }
+bool AudioFile::is_pipe() const { return reader_->is_pipe(); }
 std::span<const float> AudioFile::read() { return reader_->read(); }
 std::optional<std::string> AudioFile::warning() const { return reader_->warning(); }
 

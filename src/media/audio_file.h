@@ -30,6 +30,7 @@ class AudioFile {
   int sample_rate() const;
   // Where the file says so, for a progress bar. It may be wrong.
   std::optional<double> seconds() const;
+  bool is_pipe() const;
   // The next samples, as soon as there are any; empty at the end. They are finite, with full scale at 1, and
   // valid until the next call.
   std::span<const float> read();

@@ -10,17 +10,29 @@ namespace sixfold {
 namespace {
 
 constexpr double least_power = 1e-8;  // -80 dB
+constexpr double least_rise = 2;      // 3 dB
 constexpr int64_t usual_reach = 7;    // 300 ms in all: longer than the gap that a consonant leaves in a word.
 
-double mean_around(std::span<const double> powers, int64_t frame, int64_t reach) {
-  double sum = 0, weights = 0;
-  for (int64_t other = std::max<int64_t>(frame - reach, 0);
-       other <= frame + reach && other < std::ssize(powers); ++other) {
-    const auto weight = static_cast<double>(reach + 1 - std::abs(other - frame));
-    sum += weight * powers[other];
-    weights += weight;
+std::vector<double> smoothed(std::span<const double> powers, int64_t reach) {
+  std::vector<double> levels(powers.size());
+  for (int64_t frame = 0; frame < std::ssize(powers); ++frame) {
+    double weights = 0;
+    for (int64_t other = std::max<int64_t>(frame - reach, 0);
+         other <= frame + reach && other < std::ssize(powers); ++other) {
+      const auto weight = static_cast<double>(reach + 1 - std::abs(other - frame));
+      levels[frame] += weight * powers[other];
+      weights += weight;
+    }
+    levels[frame] /= weights;
   }
-  return sum / weights;
+  return levels;
+}
+
+// The level that one part in `parts` stays below.
+double quantile(std::vector<double> levels, int64_t parts) {
+  const auto chosen = levels.begin() + std::ssize(levels) / parts;
+  std::ranges::nth_element(levels, chosen);
+  return *chosen;
 }
 
 }  // namespace
@@ -42,11 +54,15 @@ Loudness::Loudness(std::span<const float> samples, int sample_rate)
     powers_.push_back(squares / static_cast<double>(frame.size()));
     if (squares < 1e-30) low = frame.back(), lower = 0;  // Or they would fade into denormals, which are slow.
   }
+  if (powers_.empty()) return;
+  levels_ = smoothed(powers_, usual_reach);
+  mean_ = std::reduce(powers_.begin(), powers_.end()) / static_cast<double>(powers_.size());
+  background_ = std::max(quantile(levels_, 20), least_power);
 }
 
-std::span<const double> Loudness::frames(int64_t from, int64_t to) const {
-  const int64_t end = std::min((to + frame_size_ - 1) / frame_size_, std::ssize(powers_));
-  return std::span(powers_).first(end).subspan(std::clamp<int64_t>(from / frame_size_, 0, end));
+std::span<const double> Loudness::between(std::span<const double> frames, int64_t from, int64_t to) const {
+  const int64_t end = std::min((to + frame_size_ - 1) / frame_size_, std::ssize(frames));
+  return frames.first(end).subspan(std::clamp<int64_t>(from / frame_size_, 0, end));
 }
 
 int64_t Loudness::first_sound() const {
@@ -55,32 +71,36 @@ int64_t Loudness::first_sound() const {
 }
 
 int64_t Loudness::quietest(int64_t from, int64_t to) const {
-  const std::span<const double> some = frames(from, to);
+  const std::span<const double> some = between(levels_, from, to);
   if (some.empty()) return std::min(to, size_);
-  const int64_t first = some.data() - powers_.data();
-  int64_t best = first;
-  for (int64_t frame = first; frame < first + std::ssize(some); ++frame)
-    if (mean_around(powers_, frame, usual_reach) <= mean_around(powers_, best, usual_reach)) best = frame;
-  return std::min(best * frame_size_ + frame_size_ / 2, size_);
+  return std::min(place_of(*std::min_element(some.rbegin(), some.rend())) + frame_size_ / 2, size_);
 }
 
 bool Loudness::is_steady(int64_t from, int64_t to) const {
-  constexpr double most_rise = 2;  // 3 dB
   std::vector<double> sounds;
-  std::ranges::copy_if(frames(from, to), std::back_inserter(sounds),
+  std::ranges::copy_if(between(powers_, from, to), std::back_inserter(sounds),
                        [](double power) { return power > least_power; });
-  std::vector<double> levels(sounds.size());
-  const int64_t reach =
-      std::min(usual_reach, std::ssize(sounds) / 8);  // A lone word must not be smoothed away.
-  for (int64_t frame = 0; frame < std::ssize(sounds); ++frame)
-    levels[frame] = mean_around(sounds, frame, reach);
-  std::ranges::sort(levels);
-  return levels.empty() || levels.back() <= most_rise * levels[levels.size() / 4];
+  // A lone word must not be smoothed away.
+  const std::vector<double> levels = smoothed(sounds, std::min(usual_reach, std::ssize(sounds) / 8));
+  return levels.empty() || std::ranges::max(levels) <= least_rise * quantile(levels, 4);
 }
 
-double Loudness::mean_power(int64_t from, int64_t to) const {
-  const std::span<const double> some = frames(from, to);
-  return std::reduce(some.begin(), some.end()) / static_cast<double>(std::max<size_t>(some.size(), 1));
+bool Loudness::is_pause(int64_t place) const {
+  const double level = levels_.at(std::min(place, size_ - 1) / frame_size_);
+  return level <= mean_ / 100 || (level <= least_rise * background_ && level <= mean_ / 4);
+}
+
+int64_t Loudness::first_rise(int64_t from, int64_t to) const {
+  const std::span<const double> some = between(levels_, from, to);
+  const auto found =
+      std::ranges::find_if(some, [&](double level) { return level > least_rise * background_; });
+  return prominent(from, to) == 0 ? from : std::max(place_of(*found), from);
+}
+
+int64_t Loudness::prominent(int64_t from, int64_t to) const {
+  const double least = std::max(10 * background_, mean_ / 1000);
+  return frame_size_ *
+         std::ranges::count_if(between(levels_, from, to), [&](double level) { return level > least; });
 }
 
 }  // namespace sixfold

@@ -86,53 +86,74 @@ void Transcriber::take_window(const Listener& listener) {
   if (!outcome.notice.empty()) listener.observer.notice(outcome.notice);
   for (const Segment& segment : outcome.segments) {
     if (trim(segment.text).empty()) continue;
-    reader_.keep_to(segment.language);
+    language_tokens_[segment.language] += segment.tokens.size();
     listener.take(segment);
   }
 }
 
+std::string Transcriber::language() const {
+  if (!reader_.language().empty() || language_tokens_.empty()) return reader_.language();
+  return std::ranges::max_element(language_tokens_, {}, [](const auto& entry) { return entry.second; })
+      ->first;
+}
+
+// A window whose reading cannot be used is halved.
 Transcriber::Outcome Transcriber::read(const Loudness& loudness, int64_t size, const Listener& listener) {
-  constexpr double shortest_to_halve = 4;
+  constexpr double shortest_to_halve = 4, sure_of_language = 0.8;
+  constexpr size_t tokens_to_be_sure = 12;
   for (;; size = loudness.quietest(size / 3, size / 3 * 2)) {
     const Reading reading =
         reader_.read(std::span(pending_).first(size), loudness.is_steady(0, size), tick_for(listener));
-    Outcome outcome = interpret(reading, loudness, size);
-    if (reading.ending == Reading::Ending::complete || outcome.used < size ||
-        size < samples_in(shortest_to_halve))
-      return outcome;
+    std::vector<TimedWords> parts = split_into_segments(model_->tokens(), reading.written);
+    const std::optional<int64_t> used = keep_sound_part(parts, reading, loudness, size);
+    if (!used && size >= samples_in(shortest_to_halve)) continue;
+    if (reading.language_probability > sure_of_language && reading.written.size() >= tokens_to_be_sure)
+      reader_.keep_to(reading.language);
+    return interpret(std::move(parts), reading, loudness, used.value_or(size));
   }
 }
 
-// Where the next window should start, if that is before this one's end.
-int64_t Transcriber::resume_at(const Reading& reading, std::span<const TimedWords> parts,
-                               const Loudness& loudness, int64_t size) const {
-  constexpr double longest_unexplained = 3;
-  const bool is_open = !parts.back().end || reading.ending != Reading::Ending::complete;
-  const auto closed = parts.first(parts.size() - (parts.back().end ? 0 : 1));
-  if (closed.empty()) return size;
-  const int64_t reached = closed.back().end.value_or(0) * model_->timestamp_samples(),
-                slack = samples_in(timestamp_error);
-  if (reached < samples_in(least_progress) || reached + slack >= size) return size;
-  // It may also stop early and claim to be done. What is left is then as loud as what it transcribed.
-  const bool stopped_early =
-      size - reached > samples_in(longest_unexplained) && !loudness.is_steady(reached + slack, size) &&
-      loudness.mean_power(reached + slack, size) > loudness.mean_power(0, reached) / 10;
-  return is_open || stopped_early ? loudness.quietest(reached - slack, reached + slack) : size;
+// The model's times are rough, so the next window may start within this one only at a segment's end that lies
+// in a pause.
+std::optional<int64_t> Transcriber::keep_sound_part(std::vector<TimedWords>& parts, const Reading& reading,
+                                                    const Loudness& loudness, int64_t size) const {
+  constexpr double least_unexplained = 0.6;
+  const int64_t step = model_->timestamp_samples(), slack = samples_in(timestamp_error);
+  const size_t closed =
+      std::ranges::count_if(parts, [](const TimedWords& part) { return part.end.has_value(); });
+  const auto end_of = [&](size_t count) { return parts[count - 1].end.value_or(0) * step; };
+  if (reading.ending == Reading::Ending::complete) {
+    if (closed == 0 || end_of(closed) + slack >= size) return size;
+    // It may claim to be done too early.
+    const int64_t rest = end_of(closed) + slack;
+    if (closed == parts.size() &&
+        (loudness.prominent(rest, size) < samples_in(least_unexplained) || loudness.is_steady(rest, size)))
+      return size;
+  }
+  for (size_t count = closed; count > 0 && end_of(count) >= samples_in(least_progress); --count) {
+    const int64_t place = loudness.quietest(end_of(count) - slack, end_of(count) + slack);
+    if (end_of(count) + slack >= size || !loudness.is_pause(place)) continue;
+    parts.resize(count);
+    return place;
+  }
+  return std::nullopt;
 }
 
-Transcriber::Outcome Transcriber::interpret(const Reading& reading, const Loudness& loudness,
-                                            int64_t size) const {
-  std::vector<TimedWords> parts = split_into_segments(model_->tokens(), reading.written);
-  if (parts.empty()) return {.used = size};
-  Outcome outcome{.used = resume_at(reading, parts, loudness, size)};
-  if (outcome.used < size && !parts.back().end) parts.pop_back();  // The next window has those words.
-  if (const size_t sound = words_before_loop(parts.back().words); sound > 0) parts.back().words.resize(sound);
+Transcriber::Outcome Transcriber::interpret(std::vector<TimedWords> parts, const Reading& reading,
+                                            const Loudness& loudness, int64_t used) const {
+  Outcome outcome{.used = used};
   const int64_t step = model_->timestamp_samples();
-  for (const auto& [words, start, end] : parts)
-    outcome.segments.push_back(segment_of(words, std::min(start * step, outcome.used),
-                                          std::min(end ? *end * step : size, outcome.used), reading));
+  for (TimedWords& part : parts) {
+    if (const size_t sound = words_before_loop(part.words); sound > 0) part.words.resize(sound);
+    const int64_t end = std::min(part.end ? *part.end * step : used, used);
+    int64_t start = std::min(part.start * step, end);
+    // The model takes a pause for part of the segment that follows it.
+    if (const int64_t rise = loudness.first_rise(start, end); rise - start > samples_in(least_progress))
+      start = rise;
+    outcome.segments.push_back(segment_of(part.words, start, end, reading));
+  }
   if (reading.ending == Reading::Ending::loop ||
-      (reading.ending == Reading::Ending::out_of_room && outcome.used == size))
+      (reading.ending == Reading::Ending::out_of_room && !parts.back().end))
     outcome.notice =
         cat("Warning: from ", clock_time(seconds_at(0)), " to ", clock_time(seconds_at(outcome.used)),
             " the model ",

@@ -34,7 +34,8 @@ class Transcriber {
   Segment guess(const Listener& listener);
 
   double seconds() const { return seconds_at(std::ssize(pending_)); }  // Of all the audio so far.
-  const WindowReader& reader() const { return reader_; }
+  std::string language() const;                                        // Empty if none was given or heard.
+  const WindowReader::Totals& totals() const { return reader_.totals(); }
 
  private:
   struct Outcome {
@@ -45,9 +46,12 @@ class Transcriber {
 
   void take_window(const Listener& listener);
   Outcome read(const Loudness& loudness, int64_t size, const Listener& listener);
-  Outcome interpret(const Reading& reading, const Loudness& loudness, int64_t size) const;
-  int64_t resume_at(const Reading& reading, std::span<const TimedWords> parts, const Loudness& loudness,
-                    int64_t size) const;
+  // Drops the parts that the next window should hear again, and returns where it starts. Nothing if there is
+  // no good place.
+  std::optional<int64_t> keep_sound_part(std::vector<TimedWords>& parts, const Reading& reading,
+                                         const Loudness& loudness, int64_t size) const;
+  Outcome interpret(std::vector<TimedWords> parts, const Reading& reading, const Loudness& loudness,
+                    int64_t used) const;
   Segment segment_of(std::vector<Token> words, int64_t start, int64_t end, const Reading& reading) const;
   WindowReader::Tick tick_for(const Listener& listener) const;
   int64_t samples_in(double seconds) const;
@@ -56,6 +60,7 @@ class Transcriber {
   std::shared_ptr<const SpeechModel> model_;
   WindowReader reader_;
   Resampler resampler_;
+  std::map<std::string, size_t> language_tokens_;
   std::vector<float> pending_;  // At the model's rate.
   int64_t done_ = 0;            // The samples before those.
 };

@@ -94,7 +94,9 @@ Reading WindowReader::encode_and_decode(bool is_steady, const Tick& tick) {
   totals_.encode_ms += stopwatch.lap_ms();
 
   const Opening opening = open();
-  Reading reading{.language = opening.language, .lead = lead_for(opening.language)};
+  Reading reading{.language = opening.language,
+                  .language_probability = opening.language_probability,
+                  .lead = lead_for(opening.language)};
   const bool may_be_silent = opening.no_speech > likely_no_speech;
   if (!is_steady || opening.no_speech < likely_no_speech / 3) {
     const double score = write(reading, /*temperature=*/0, may_be_silent, tick);
@@ -116,14 +118,18 @@ WindowReader::Opening WindowReader::open() {
   const SpeechTokens& tokens = model_->tokens();
   Opening opening{.language = language_};
   session_->rewind_to(0);
-  model_->decoder().run(
-      *session_, std::array{tokens.start}, Wanted::last, [&](int64_t /*index*/, std::span<float> logits) {
-        opening.no_speech = std::exp(log_probability(logits, tokens.no_speech));
-        if (language_.empty())
-          opening.language = std::ranges::max_element(tokens.languages, {}, [&](const auto& known) {
-                               return logits[known.second];
-                             })->first;
-      });
+  model_->decoder().run(*session_, std::array{tokens.start}, Wanted::last,
+                        [&](int64_t /*index*/, std::span<float> logits) {
+                          opening.no_speech = std::exp(log_probability(logits, tokens.no_speech));
+                          if (!language_.empty()) return;
+                          const auto logit_of = [&](const auto& known) { return logits[known.second]; };
+                          const auto best = std::ranges::max_element(tokens.languages, {}, logit_of);
+                          double total = 0;
+                          for (const auto& known : tokens.languages)
+                            total += std::exp(logit_of(known) - logit_of(*best));
+                          opening.language = best->first;
+                          opening.language_probability = 1 / total;
+                        });
   return opening;
 }
 

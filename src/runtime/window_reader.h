@@ -18,8 +18,9 @@ struct Reading {
   enum class Ending : uint8_t { complete, out_of_room, loop };
 
   std::string language;
-  std::vector<Token> lead;     // What the decoder was given,
-  std::vector<Token> written;  // and what it wrote, but for its end. Nothing if it heard no speech.
+  double language_probability = 0;  // If it was detected.
+  std::vector<Token> lead;          // What the decoder was given,
+  std::vector<Token> written;       // and what it wrote, but for its end. Nothing if it heard no speech.
   Ending ending = Ending::complete;
 };
 
@@ -53,6 +54,7 @@ class WindowReader {
   struct Opening {
     double no_speech = 0;  // Its probability.
     std::string language;
+    double language_probability = 0;
   };
 
   Reading encode_and_decode(bool is_steady, const Tick& tick);

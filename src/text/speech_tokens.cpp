@@ -27,9 +27,9 @@ std::vector<Token> read_tokens(const JsonField& list, int64_t vocabulary) {
 }
 
 // The token that an older checkpoint forces at a position, or -1.
-int64_t forced_at(const JsonField& settings, int64_t position) {
-  if (settings["forced_decoder_ids"].present())
-    for (const JsonField& pair : settings["forced_decoder_ids"].items())
+int64_t forced_at(const JsonField& forced, int64_t position) {
+  if (forced.present())
+    for (const JsonField& pair : forced.items())
       if (const std::vector<JsonField> both = pair.items(); both.size() == 2 && both[0].integer() == position)
         return both[1].integer_or(-1);
   return -1;
@@ -61,23 +61,30 @@ SpeechTokens::SpeechTokens(const Path& folder, const Tokenizer& tokenizer, int64
   const JsonField latest = settings["max_initial_timestamp_index"];
   latest_first_timestamp = latest.present() ? latest.integer(0, 1 << 20) : 50;
 
+  const JsonField language = settings["language"], task = settings["task"];
+  const auto forced = [&](int64_t position) {
+    return language.present() || task.present()
+               ? -1
+               : forced_at(settings["forced_decoder_ids"].or_else(config["forced_decoder_ids"]), position);
+  };
   constexpr int64_t english_vocabulary = 51864;
   if (settings["is_multilingual"].boolean_or(vocabulary != english_vocabulary)) {
     const std::vector<Tokenizer::Entry> entries = tokenizer.entries();
     for (Token token = start + 1; token < translate; ++token) {
       const std::string code = language_code(entries.at(token).spelling);
       languages[code] = token;
-      if (token == forced_at(settings, 1)) default_language = code;
+      if (token == forced(1)) default_language = code;
     }
   }
-  if (settings["language"].present()) default_language = require_language(settings["language"].string());
-  translates_by_default = settings["task"].present() ? settings["task"].string() == "translate"
-                                                     : forced_at(settings, 2) == translate;
+  if (language.present()) default_language = language_code(language.string());
+  if (language.present() && !knows(default_language))
+    language.fail(cat("is ", quote(language.string()), ", which the model has no token for"));
+  translates_by_default = task.string_or("") == "translate" || forced(2) == translate;
 }
 
 std::string SpeechTokens::require_language(std::string_view name) const {
   std::string code = language_code(name);
-  if (languages.empty() ? code == "en" : languages.contains(code)) return code;
+  if (knows(code)) return code;
   std::vector<std::string> codes;
   codes.reserve(languages.size());
   for (const auto& [known, token] : languages) codes.push_back(known);

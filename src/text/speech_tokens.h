@@ -18,6 +18,9 @@ struct SpeechTokens {
   bool is_word(Token token) const { return token < end; }
   bool is_timestamp(Token token) const { return token >= first_timestamp; }
 
+  bool knows(const std::string& code) const {
+    return languages.empty() ? code == "en" : languages.contains(code);
+  }
   // Throws, listing the choices, unless the model knows this language. Returns its code.
   std::string require_language(std::string_view name) const;
 

@@ -88,10 +88,11 @@ def test_no_word_is_lost_or_repeated_at_an_edge(transcribe, speech, first, optio
     assert word_errors(found["text"], spoken) <= word_errors(alone, spoken) + 2
 
 
-def test_timestamps_follow_the_sentences(transcribe, speech):
+@pytest.mark.parametrize("hiss", [0, 0.002])
+def test_timestamps_follow_the_sentences(transcribe, speech, hiss):
     order = [speech[f"librivox-{number}"] for number in (2, 5, 2)]
     samples, _, starts = joined(order, gap=35)
-    segments = transcribe(BASE, samples)["segments"]
+    segments = transcribe(BASE, samples + hiss * np.random.RandomState(0).standard_normal(len(samples)))["segments"]
     assert [segment["start"] for segment in segments] == pytest.approx(list(starts), abs=0.6)
     ends = [start + len(utterance.samples) / RATE for start, utterance in zip(starts, order, strict=True)]
     assert [segment["end"] for segment in segments] == pytest.approx(ends, abs=1)

@@ -46,17 +46,15 @@ def test_another_sound_would_fail_that(sixfold, tiny):
 
 
 @pytest.mark.parametrize("case", TINY_CASES)
-def test_the_first_window_is_written_as_in_transformers(sixfold, tiny, sound, case):
+def test_a_window_is_written_as_in_transformers(sixfold, tiny, sound, case):
     found = sixfold.json("transcribe", tiny("whisper"), sound, "--device", "reference", *TINY_CASES[case][0])
     wanted = EXPECTED[case].tolist()
     lead = wanted.index(MARKERS["startoftranscript"]) + 3
     assert MARKERS[found["language"]] == wanted[lead - 2]
-    written = [token for token in wanted[lead:] if token < MARKERS["endoftext"] or token >= FIRST_TIMESTAMP]
-    times = [index for index, token in enumerate(written) if token >= FIRST_TIMESTAMP]
-    assert found["segments"][0]["start"] == pytest.approx((written[0] - FIRST_TIMESTAMP) / 50 if times else 0)
-    closed = written[: times[(len(times) - 2) | 1]] if len(times) > 1 else written
-    words = [token for token in closed if token < FIRST_TIMESTAMP]
-    assert words and [token for segment in found["segments"] for token in segment["tokens"]][: len(words)] == words
+    words = [token for token in wanted[lead:] if token < MARKERS["endoftext"]]
+    assert len(words) > 20 and [token for segment in found["segments"] for token in segment["tokens"]] == words
+    start = max(wanted[lead] - FIRST_TIMESTAMP, 0) / 50
+    assert found["windows"] == 1 and found["segments"][0]["start"] == pytest.approx(start)
 
 
 def test_those_cases_differ():
@@ -70,7 +68,11 @@ def test_a_tuned_model_keeps_its_language_and_task(sixfold, tiny, tiny_copy, sou
     folder, wanted = tiny_copy("whisper"), segments(tiny("whisper"), "--language", "fr-CA", "--translate")
     change_json(folder / "generation_config.json", forced_decoder_ids=[[1, MARKERS["fr"]], [2, MARKERS["translate"]]])
     assert segments(folder) == wanted != segments(tiny("whisper"), "--language", "fr")
-    change_json(folder / "generation_config.json", forced_decoder_ids=None, language="french", task="translate")
+    change_json(folder / "generation_config.json", forced_decoder_ids=None)
+    change_json(folder / "config.json", forced_decoder_ids=[[1, MARKERS["fr"]], [2, MARKERS["translate"]]])
+    assert segments(folder) == wanted
+    change_json(folder / "config.json", forced_decoder_ids=[[1, MARKERS["en"]]])
+    change_json(folder / "generation_config.json", language="french", task="translate")
     assert segments(folder) == wanted
 
 
@@ -97,6 +99,7 @@ def test_a_marker_in_a_prompt_is_text(sixfold, tiny, sound):
         ("config.json", {"scale_embedding": True}, "scale_embedding is 'true'"),
         ("config.json", {"decoder_attention_heads": 5}, "does not divide"),
         ("generation_config.json", {"suppress_tokens": [9999]}, "suppress_tokens"),
+        ("generation_config.json", {"language": "Sinhalese"}, "generation_config.json: language is 'Sinhalese'"),
         ("tokenizer.json", {"added_tokens": []}, "has no token <|"),
     ],
 )

@@ -14,6 +14,8 @@ import pytest
 import recordings
 from speech_cases import RATE, warble
 
+pytestmark = pytest.mark.slow_under_qemu
+
 # What a recorder writes when it cannot know the length.
 OPEN_WAV = struct.pack(
     "<4sI8sIHHIIHH4sI", b"RIFF", 2**32 - 1, b"WAVEfmt ", 16, 3, 1, RATE, 4 * RATE, 4, 32, b"data", 2**32 - 1

@@ -11,7 +11,7 @@ namespace sixfold::test {
 namespace {
 
 // As in tools/speech_checkpoints.py.
-constexpr Token end = 260, start = 261, german = 263, no_speech = 269, first_time = 271;
+constexpr Token end = 260, start = 261, german = 263, french = 264, no_speech = 269, first_time = 271;
 constexpr int64_t rows = 300, vocabulary = first_time + rows + 1, context = 48;
 constexpr int rate = 16000;
 
@@ -22,6 +22,8 @@ struct Script {
   std::string text;
   float certainty = 60;  // The logit of each of its tokens, where all others have 0.
   bool hears_no_speech = false;
+  Token language = german;
+  float language_certainty = 10;
 
   std::vector<Token> tokens() const {
     std::vector<Token> all;
@@ -55,7 +57,7 @@ class ScriptedDecoder final : public Stage {
     std::ranges::fill(outputs[0], 0.0F);
     if (inputs[0].back() == start) {
       ASSERT_FALSE(scripts_.empty()) << "one window too many";
-      outputs[0][german] = 10;
+      outputs[0][scripts_.front().language] = scripts_.front().language_certainty;
       outputs[0][no_speech] = scripts_.front().hears_no_speech ? 20 : 0;
       return;
     }
@@ -110,9 +112,11 @@ class Transcribing : public testing::Test {
     };
     const JsonField settings(FrameRows::describe({.bins = 128, .frames = 2 * rows}), "", Code::internal, "");
     const FrameRows frames(settings, [&](std::string_view /*name*/) { return table(rows); });
+    const TemporaryFolder folder;  // Without the tiny model's settings, which would never let it end.
+    fs::copy(Path(SIXFOLD_TINY_WHISPER) / "tokenizer.json", folder.path());
     Transcriber transcriber(
         std::make_shared<SpeechModel>(
-            Path(SIXFOLD_TINY_WHISPER), frames,
+            folder.path(), frames,
             std::make_unique<Encoder>(Device::reference, std::make_unique<MeasuringEncoder>(windows_),
                                       frames.ports(1)),
             std::make_unique<Decoder>(Device::reference, std::make_unique<ScriptedDecoder>(scripts),
@@ -124,7 +128,7 @@ class Transcribing : public testing::Test {
     transcriber.push(samples, listener);
     transcriber.finish(listener);
     unused_ = scripts.size();
-    retries_ = transcriber.reader().totals().retries;
+    retries_ = transcriber.totals().retries;
   }
 
   void expect_windows(const std::vector<double>& seconds) const {
@@ -167,11 +171,32 @@ TEST_F(Transcribing, SoundAfterTheLastSegmentIsHeardAgain) {
   EXPECT_EQ(text_, "a|b|");
 }
 
-TEST_F(Transcribing, QuietAfterTheLastSegmentIsNot) {
-  std::vector<float> samples = babble(5.5);
-  for (float& sample : std::span(samples).subspan(rate * 16 / 10)) sample /= 20;
+TEST_F(Transcribing, SoIsAQuieterSpeakerButNotTheBackground) {
+  std::vector<float> samples = random_floats(rate * 55 / 10, 2, 0.0005F);
+  std::ranges::copy(babble(1.6), samples.begin());
   transcribe(samples, {{"{0}a{1.6}"}});
-  expect_windows({5.5});
+  std::ranges::transform(babble(1), &samples[4 * rate], [](float sample) { return sample / 10; });
+  transcribe(samples, {{"{0}b{1.6}"}, {"{0}c{3.4}"}});
+  EXPECT_EQ(text_, "a|b|c|");
+  EXPECT_NEAR(segments_.at(2).start, 4, 0.2);
+}
+
+TEST_F(Transcribing, ASegmentThatEndsInNoPauseIsHeardAgain) {
+  transcribe(babble(5.5, {1.5}), {{"{0}a{1.5}{1.5}b c{3.5}{3.5}"}, {"{0}b c d{4}"}});
+  expect_windows({5.5, 4});
+  EXPECT_EQ(text_, "a|b c d|");
+}
+
+TEST_F(Transcribing, OnlyALanguageThatIsSureIsKept) {
+  const std::string text = "{0}many more words{5}";
+  transcribe(babble(23, {5, 10, 15, 20}), {{.text = "{0}few{5}", .language = french},
+                                           {.text = text, .language = french, .language_certainty = 1},
+                                           {text},
+                                           {.text = text, .language = french},
+                                           {.text = "{0}a{3}", .language = french}});
+  std::string languages;
+  for (const Segment& segment : segments_) languages += segment.language + " ";
+  EXPECT_EQ(languages, "fr fr de de de ");
 }
 
 TEST_F(Transcribing, SilenceNeverReachesTheModel) {

@@ -21,9 +21,9 @@ SPELLINGS = {"mr": "mister", "metres": "meters"}
 
 
 def warble(seconds=3.5, pitch=300):
-    """A sound that changes all the time, and that 16 bits hold exactly."""
+    """A sound that changes all the time but never pauses, and that 16 bits hold exactly."""
     time = np.arange(round(seconds * RATE)) / RATE
-    sweep = np.sin(2 * np.pi * pitch * (time + time**2)) * np.sin(3 * time) ** 2
+    sweep = np.sin(2 * np.pi * pitch * (time + time**2)) * (0.7 + 0.3 * np.sin(3 * time) ** 2)
     hiss = np.random.RandomState(1).standard_normal(len(time)) * np.cos(5 * time) ** 4
     return (np.round(9000 * sweep + 900 * hiss) / 32768).astype(np.float32)
 
