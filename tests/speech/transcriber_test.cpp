@@ -2,6 +2,7 @@
 
 #include "runtime/transcriber.h"
 
+#include <algorithm>
 #include <cmath>
 #include <deque>
 
