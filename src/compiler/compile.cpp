@@ -228,8 +228,9 @@ int64_t check_before_calibrating(const CheckpointLocation& checkpoint, const Com
   if (task == Task::transcription) open_audio_encoder(checkpoint.folder, options);
   const Recipe recipe = recipe_of(options);
   const DecoderSource source(checkpoint.folder, recipe.weights, options.context);
-  if (task == Task::transcription) [[maybe_unused]]
+  if (task == Task::transcription) {
     const SpeechTokens checked(checkpoint.folder, Tokenizer(checkpoint.folder), source.model().vocabulary);
+  }
   require_matching_patterns(source.stage(), recipe.keep_wide);
   const int64_t context = fit_context(source, checkpoint.name, options, observer);
   if (uses_qnn(options.device) && recipe.is_calibrated()) {

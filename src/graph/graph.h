@@ -53,8 +53,7 @@ enum class Op : uint8_t {
   gated_delta,  // q, k [tokens, k_heads, dk], v [tokens, heads, dv], step, strength [tokens, heads], and the
                 // weights log_rate, step_bias [heads]. Reads and corrects a matrix [dk, dv] for each head.
   memory_attention,  // q [tokens, heads, c] {scale, rows}. Over the session's memory [rows, c], whose rows
-                     // are
-                     // both the keys and the values of every head.
+                     // are both the keys and the values of every head.
   silu,              // x
   wanted_rows,       // x [tokens, ...] -> [wanted, ...]
 

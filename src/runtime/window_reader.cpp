@@ -10,7 +10,7 @@
 namespace sixfold {
 namespace {
 
-// Radford et al. (2022), section 4.5.
+// The values that other transcribers use too.
 constexpr double likely_no_speech = 0.6;
 constexpr double doubtful_log_probability = -1;
 constexpr std::array retry_temperatures = {0.2, 0.4, 0.6, 0.8, 1.0};
