@@ -13,8 +13,7 @@ std::unique_ptr<EncoderSource> open_text_encoder(const Path& folder, const Compi
 std::unique_ptr<EncoderSource> open_vision_tower(const Path& folder, const CompileOptions& options,
                                                  Json::Array& warnings);
 
-// In w8, some of whisper-tiny's rows have a cosine of 0.6. Arithmetic sets the pace, so f16 costs only
-// memory.
+// In w8, some of a real encoder's rows go far wrong. Arithmetic sets the pace, so f16 costs only memory.
 inline WeightFormat audio_format_beside(WeightFormat decoder) {
   return is_integer(decoder) ? WeightFormat::f16 : decoder;
 }

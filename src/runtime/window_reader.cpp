@@ -59,10 +59,8 @@ WindowReader::WindowReader(std::shared_ptr<const SpeechModel> model, const Trans
       features_(model_->mel().frames * model_->mel().bins) {
   constexpr int64_t least_context = 16;
   if (options.translate && model_->tokens().languages.empty())
-    throw Error(
-        Code::invalid_argument,
-        {.cause = "the model knows only English, so it cannot translate",
-         .remedy = "leave --translate out, or choose a multilingual model such as openai/whisper-base"});
+    throw Error(Code::invalid_argument, {.cause = "the model knows only English, so it cannot translate",
+                                         .remedy = "leave --translate out, or choose a multilingual model"});
   if (model_->decoder().context() < least_context)
     throw Error(Code::context_full, {.cause = cat("a context of ", model_->decoder().context(),
                                                   " tokens leaves no room for words"),
