@@ -104,10 +104,24 @@ def test_memory_does_not_grow_with_the_length(sixfold, model):
     assert process.returncode == 0 and peaks[1] - peaks[0] < len(minute) * 10 / 1024 / 10
 
 
+def hear_ctrl_c():
+    """A background job starts with it ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def test_a_live_pipe_gives_guesses_and_ctrl_c_loses_no_words(sixfold, model, segments):
     samples = warble(15)
     with sixfold.start(
-        "transcribe", model, "-", "--format", "jsonl", "--partial", 500, stdin=subprocess.PIPE, bufsize=0
+        "transcribe",
+        model,
+        "-",
+        "--format",
+        "jsonl",
+        "--partial",
+        500,
+        stdin=subprocess.PIPE,
+        bufsize=0,
+        preexec_fn=hear_ctrl_c,
     ) as process:
         process.stdin.write(OPEN_WAV + samples[:100].tobytes())
         assert b"Device: cpu" in process.stderr.readline()
