@@ -9,4 +9,5 @@ target_compile_definitions(sixfold_base PUBLIC SIXFOLD_VERSION="${PROJECT_VERSIO
 if(WIN32)
   target_sources(sixfold_base PRIVATE os/windows/win32.cpp)
 endif()
-set_source_files_properties(matmul.cpp PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;$<$<CONFIG:Release>:-O3>")
+# GCC fuses products and sums only from -O2, and the builds with sanitizers should round as a release does.
+set_source_files_properties(matmul.cpp PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;$<$<NOT:$<CONFIG:Debug>>:-O3>")
