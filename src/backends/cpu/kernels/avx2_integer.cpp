@@ -33,9 +33,7 @@ struct Block {
   int64_t first_group;
   int64_t groups;
 
-  const std::byte* inputs(const std::byte* row) const {
-    return row + quantised_header_bytes + first_group * w8_group * sizeof(int16_t);
-  }
+  const std::byte* inputs(const std::byte* row) const { return row + inputs_offset(first_group); }
 
   [[AVX2]] void add_to(float* out, __m256i sums, const float* scales, const std::byte* row) const {
     const __m256 before = first_group == 0 ? _mm256_setzero_ps() : _mm256_loadu_ps(out);
@@ -220,15 +218,11 @@ template <int64_t rows>
 template <class Format, int64_t rows>
 void linear_few(Rows<const std::byte> x, const Panels& weights, Rows<float> out) {
   constexpr int64_t together = rows == 1 ? Format::streams : rows == 2 ? 2 : 1;
-  for (int64_t panel = 0; panel < weights.count; panel += together) {
-    const Panels part = weights.part(panel, together);
-    for (int64_t i = 0; i < part.count; ++i) __builtin_prefetch(part.scales + i * panel_width);
-    with_constant<together>(part.count, [&]<int64_t panels>() {
-      for_each_block<Format::unit>(weights.depth, [&](int64_t first, int64_t groups) {
-        stream<Format, rows, panels>(x, part, {first, groups}, out.from(0, panel * panel_width));
+  for_each_streamed_block<together, Format::unit>(
+      weights, out,
+      [&]<int64_t panels>(const Panels& part, int64_t first, int64_t groups, Rows<float> totals) {
+        stream<Format, rows, panels>(x, part, {first, groups}, totals);
       });
-    });
-  }
 }
 
 template <class Format>

@@ -4,8 +4,8 @@
 
 #include "backends/cpu/kernels/avx2.h"
 
-#if defined(__clang__) && __clang_major__ >= 18 && \
-    __clang_major__ <= 21  // There the width is a feature apart.
+// In these versions the width is a feature apart.
+#if defined(__clang__) && __clang_major__ >= 18 && __clang_major__ <= 21
 #define AVX512 gnu::target("avx2,fma,f16c,avx512f,avx512bw,avx512dq,avx512vl,evex512")
 #else
 #define AVX512 gnu::target("avx2,fma,f16c,avx512f,avx512bw,avx512dq,avx512vl")
@@ -16,8 +16,8 @@ namespace sixfold::cpu {
 // With two panels, 24 sums, 2 weights, an input and a product take 28 of the 32 registers.
 inline constexpr int64_t wide_rows = 12;
 inline constexpr int64_t wide_panels = 2;
-inline constexpr __mmask16 all_lanes =
-    0xFFFF;  // GCC 12 warns of its own headers for the unmasked conversions.
+// GCC 12 warns of its own headers for the unmasked conversions.
+inline constexpr __mmask16 all_lanes = 0xFFFF;
 
 // Calls action.operator()<rows, panels>(first_row) for tiles of about one size.
 template <class Action>

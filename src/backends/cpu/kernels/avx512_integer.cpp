@@ -36,9 +36,7 @@ struct Block {
   int64_t first_group;
   int64_t groups;
 
-  const std::byte* inputs(const std::byte* row) const {
-    return row + quantised_header_bytes + first_group * w8_group * sizeof(int16_t);
-  }
+  const std::byte* inputs(const std::byte* row) const { return row + inputs_offset(first_group); }
 
   template <int64_t rows, int64_t panels>
   [[AVX512, gnu::always_inline]] void add_to(Rows<float> out, const __m512i (&sums)[rows][panels],
@@ -58,8 +56,10 @@ struct Block {
 // With VNNI, `stream` runs a few rows on the weights as they are stored.
 struct W8 {
   static constexpr int64_t unit = 1;
+  static constexpr int64_t streams = 4;  // For one row.
   static constexpr Widen widen = widen_w8_avx2;
   static constexpr Kernels::IntegerLinear without_vnni = linear_w8_avx2;
+  static Rows<const std::byte> streamed_inputs(Rows<const std::byte> x, int64_t /*depth*/) { return x; }
 
   template <int64_t rows, int64_t panels>
   [[AVX512]] static void stream(Rows<const std::byte> x, const Block& block, __m512i (&sums)[rows][panels]) {
@@ -83,9 +83,13 @@ struct W8 {
 
 struct W4 {
   static constexpr int64_t unit = W4Run::groups;
+  static constexpr int64_t streams = 2;
   static constexpr int64_t run_bytes = sizeof(W4Run);
   static constexpr Widen widen = widen_w4_avx2;
   static constexpr Kernels::IntegerLinear without_vnni = linear_w4_avx2;
+  static Rows<const std::byte> streamed_inputs(Rows<const std::byte> x, int64_t depth) {
+    return x.from(0, split_offset(depth));
+  }
 
   // Before its multipliers.
   [[AVX512]] static __m512i sum_of(const W4Run& run, const SplitInputs& inputs) {
@@ -126,23 +130,18 @@ template <class Format, int64_t rows, int64_t panels>
 [[AVX512, gnu::flatten]] void stream(Rows<const std::byte> x, int64_t depth, const Block& block,
                                      Rows<float> out) {
   __m512i sums[rows][panels] = {};
-  Format::stream(std::is_same_v<Format, W4> ? x.from(0, split_offset(depth)) : x, block, sums);
+  Format::stream(Format::streamed_inputs(x, depth), block, sums);
   block.add_to(out, sums, x);
 }
 
 template <class Format, int64_t rows>
 void linear_few(Rows<const std::byte> x, const Panels& weights, Rows<float> out) {
-  constexpr int64_t together = rows == 1 && std::is_same_v<Format, W8> ? 4 : 2;
-  for (int64_t panel = 0; panel < weights.count; panel += together) {
-    const Panels part = weights.part(panel, together);
-    for (int64_t i = 0; i < part.count; ++i) __builtin_prefetch(part.scales + i * panel_width);
-    with_constant<together>(part.count, [&]<int64_t panels>() {
-      for_each_block<Format::unit>(weights.depth, [&](int64_t first, int64_t groups) {
-        stream<Format, rows, panels>(x, weights.depth, {part.values, part.scales, first, groups},
-                                     out.from(0, panel * panel_width));
+  constexpr int64_t together = rows == 1 ? Format::streams : 2;
+  for_each_streamed_block<together, Format::unit>(
+      weights, out,
+      [&]<int64_t panels>(const Panels& part, int64_t first, int64_t groups, Rows<float> totals) {
+        stream<Format, rows, panels>(x, weights.depth, {part.values, part.scales, first, groups}, totals);
       });
-    });
-  }
 }
 
 // On 16-bit weights. Meanwhile asks for a line at `upcoming` for each pair of inputs.

@@ -26,7 +26,7 @@ struct Block {
   int64_t groups;
 
   Rows<const std::byte> inputs(Rows<const std::byte> x) const {
-    return x.from(0, quantised_header_bytes + first_group * w8_group * int64_t{sizeof(int16_t)});
+    return x.from(0, inputs_offset(first_group));
   }
 
   template <int64_t rows>

@@ -25,6 +25,26 @@ void for_each_tile(int64_t rows, const Action& action) {
   }
 }
 
+// Where a group's 16-bit inputs start in a quantised row.
+constexpr int64_t inputs_offset(int64_t group) {
+  return quantised_header_bytes + group * w8_group * int64_t{sizeof(int16_t)};
+}
+
+// Calls action.operator()<panels>(part, first_group, groups, out) for each block of up to `together` panels,
+// which are read side by side. `unit` is the groups of a format's run.
+template <int64_t together, int64_t unit, class Action>
+void for_each_streamed_block(const Panels& weights, Rows<float> out, const Action& action) {
+  for (int64_t panel = 0; panel < weights.count; panel += together) {
+    const Panels part = weights.part(panel, together);
+    for (int64_t i = 0; i < part.count; ++i) __builtin_prefetch(part.scales + i * panel_width);
+    with_constant<together>(part.count, [&]<int64_t panels>() {
+      for_each_block<unit>(weights.depth, [&](int64_t first, int64_t groups) {
+        action.template operator()<panels>(part, first, groups, out.from(0, panel * panel_width));
+      });
+    });
+  }
+}
+
 // Asks for what follows byte `at` of some streams that are read side by side. Past their end, that is the
 // start of the next such streams. Two a thread draw a fifth more from memory than one, and four 5% more
 // again.
