@@ -79,7 +79,7 @@ AnswerParser::Phase AnswerParser::read_text() {
     length = start != none ? start : certain_length(sign);
     if (start != none || !is_at_end_) length = trim_end(held.substr(0, length)).size();
   }
-  give_text(held.substr(0, length));
+  if (!rules_.must_call) give_text(held.substr(0, length));  // Else it is a mark that was cut short.
   held_.erase(0, start != none ? start + open.size() : length);
   return start != none ? Phase::calls : Phase::text;
 }
@@ -101,6 +101,8 @@ AnswerParser::Phase AnswerParser::read_tool_calls() {
   }
   if (read.state == ReadCalls::State::open && !is_at_end_ && !(rules_.one_call && read.whole_calls > 0))
     return Phase::calls;
+  if (given_.empty() && read.state == ReadCalls::State::open && (rules_.must_call || earlier_calls_ > 0))
+    return Phase::done;  // It was cut short before its name.
   if (given_.empty() && read.state != ReadCalls::State::whole) {
     give_text(rules_.format.open);  // It was no call after all.
     has_text_ = true;

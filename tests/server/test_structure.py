@@ -91,6 +91,14 @@ def test_a_required_call_fits_its_tool_in_each_format(formats, name):
         validate(call.arguments, TOOLS[call.name]["function"]["parameters"])
 
 
+@pytest.mark.parametrize("name", TEMPLATES)
+def test_a_required_call_that_is_cut_short_leaves_no_text(formats, name):
+    options = {"model": name, "messages": ask(), "tools": [*TOOLS.values()], "tool_choice": "required", "seed": 1}
+    for count in (1, 3, 12, 18):
+        [choice] = formats.chat.completions.create(**options, max_tokens=count).choices
+        assert not choice.message.content
+
+
 def test_a_strict_tool_is_held_to_its_schema_once_it_is_called(client):
     def message(model, parameters):
         strict = {"type": "function", "function": {"name": "weather", "parameters": parameters, "strict": True}}
