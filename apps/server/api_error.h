@@ -4,6 +4,7 @@
 #include <string>
 
 #include "http.h"
+#include "sixfold/sixfold.hpp"
 
 namespace server {
 
@@ -20,6 +21,17 @@ struct ApiError : std::exception {
   int status;
   std::string code, cause, remedy, param;
 };
+
+// The library's remedies for a full context name options that a client does not have.
+template <class Work>
+auto if_too_long(const char* remedy, const Work& work) {
+  try {
+    return work();
+  } catch (const sixfold::Error& error) {
+    if (error.status() != SIXFOLD_CONTEXT_FULL) throw;
+    throw sixfold::Error(error.status(), error.cause(), remedy);
+  }
+}
 
 std::string in_quotes(std::string_view text);  // Cut short if it is long.
 

@@ -59,10 +59,6 @@ void write_down(Call& call, bool translates) {
   call.metrics.add({"transcribed_seconds_total", "counter", "Of recordings."}, {{"model", call.offer.name}},
                    seconds);
   Json body = {{"text", report["text"]}, {"sixfold", call.served_by()}};
-  if (!report["warning"].is_null()) {
-    body["sixfold"]["warning"] = report["warning"];
-    call.reply.set_header("X-Sixfold-Warning", report["warning"]);
-  }
   if (streams) {
     body["type"] = "transcript.text.done";
     if (call.reply.write_event(body)) call.reply.write("data: [DONE]\n\n");
@@ -129,6 +125,9 @@ void speech(Call& call) {
     return sound.samples.empty() || send(encoder.push(sound.samples.data(), sound.samples.size()));
   };
   const Json report = Json::parse(model.speak(text, options, callbacks));
+  if (report["seconds"] == 0 && !call.warnings.empty())
+    throw ApiError(400, "nothing_to_say", "the voice can say none of the text (" + call.warning() + ")",
+                   "give words in the voice's language, or choose another voice", "input");
   send(encoder.finish());
   call.metrics.add({"spoken_seconds_total", "counter", "Of speech that was made."},
                    {{"model", call.offer.name}}, report["seconds"]);

@@ -9,6 +9,7 @@ namespace server {
 namespace {
 
 constexpr size_t most_texts = 2048;  // OpenAI's.
+constexpr const char* cut_it = "split it, or set 'truncate' to true";
 
 sixfold::EmbedOptions read_options(Fields& fields, bool truncates) {
   return {.prompt_name = fields.text("prompt_name"),
@@ -46,7 +47,7 @@ void embeddings(Call& call) {
   options.dimensions = fields.integer("dimensions", 1).value_or(0);
 
   const std::vector<sixfold::Embedding> vectors =
-      call.take_model().model.embed(texts, options, call.callbacks());
+      if_too_long(cut_it, [&] { return call.take_model().model.embed(texts, options, call.callbacks()); });
   Json data = Json::array();
   for (const sixfold::Embedding& vector : vectors) {
     const std::string_view bytes(reinterpret_cast<const char*>(vector.values.data()),
@@ -72,8 +73,8 @@ void rerank(Call& call) {
   const bool returns_documents = fields.boolean("return_documents").value_or(true);
   const sixfold::EmbedOptions options = read_options(fields, /*truncates=*/true);
 
-  const std::vector<sixfold::Score> scores =
-      call.take_model().model.rerank(query, documents, options, call.callbacks());
+  const std::vector<sixfold::Score> scores = if_too_long(
+      cut_it, [&] { return call.take_model().model.rerank(query, documents, options, call.callbacks()); });
   std::vector<size_t> order(scores.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](size_t index) { return scores[index].value; });

@@ -77,7 +77,7 @@ void Gate::check_source(const Request& request, Reply& reply) const {
                    "start it with --allow-origin ORIGIN");
   reply.set_header("Access-Control-Allow-Origin", origin);
   reply.set_header("Access-Control-Expose-Headers",
-                   "Retry-After, X-Request-Id, X-Sixfold-Device, X-Sixfold-Upstream");
+                   "Retry-After, X-Request-Id, X-Sixfold-Device, X-Sixfold-Upstream, X-Sixfold-Warning");
   if (request.method != "OPTIONS") return;
   reply.set_header("Access-Control-Allow-Methods", "GET, POST");
   reply.set_header("Access-Control-Allow-Headers", request.header("access-control-request-headers"));

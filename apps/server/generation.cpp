@@ -69,7 +69,9 @@ sixfold::Answer Generation::run(const std::string& prompt, int64_t choice, const
   const auto conversation = call_.store.converse(call_.offer, prompt);
   const Reply::OnAbandon cancel(call_.reply, [&] { conversation->session.cancel(); });
   const std::chrono::duration<double, std::milli> waited = std::chrono::steady_clock::now() - call_.start;
-  sixfold::Answer answer = generate(conversation->session, own);
+  sixfold::Answer answer =
+      if_too_long("send less, or start the server with a larger --ctx if the model allows one",
+                  [&] { return generate(conversation->session, own); });
   const int64_t tokens = std::ssize(answer.tokens);
   conversation->tokens = std::max(conversation->tokens, answer.prompt_tokens + tokens);
 

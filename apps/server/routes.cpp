@@ -1,5 +1,6 @@
 #include "routes.h"
 
+#include <algorithm>
 #include <random>
 
 namespace server {
@@ -14,11 +15,32 @@ const ModelStore::Loaded& Call::take_model() {
   return *loaded;
 }
 
-sixfold::Callbacks Call::callbacks() const {
-  return {.on_progress = [this](const sixfold_progress&) { return !reply.is_abandoned(); }};
+sixfold::Callbacks Call::callbacks() {
+  return {.on_progress = [this](const sixfold_progress&) { return !reply.is_abandoned(); },
+          .on_notice = [this](std::string_view notice) { warn(notice); }};
 }
 
-Json Call::served_by() const { return {{"device", loaded->about["device"]}}; }
+void Call::warn(std::string_view notice) {
+  constexpr size_t most = 5, longest = 500;  // Proxies allow about 4 KB of headers.
+  constexpr std::string_view label = "Warning: ";
+  const std::string line(notice.substr(notice.starts_with(label) ? label.size() : 0, longest));
+  if (warnings.size() == most || std::ranges::count(warnings, line) > 0) return;
+  warnings.push_back(line);
+  reply.set_header("X-Sixfold-Warning", warning());
+  if (offer.task != "text-to-speech") log(offer.name + ": " + line);  // A voice's quote the user's text.
+}
+
+std::string Call::warning() const {
+  std::string all;
+  for (const std::string& line : warnings) all += (all.empty() ? "" : " | ") + line;
+  return all;
+}
+
+Json Call::served_by() const {
+  Json about = {{"device", loaded->about["device"]}};
+  if (!warnings.empty()) about["warning"] = warning();
+  return about;
+}
 
 void Call::count_prompt_tokens(int64_t tokens) const {
   metrics.add({"prompt_tokens_total", "counter", "Tokens of prompts, cached ones included."},

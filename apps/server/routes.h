@@ -17,14 +17,18 @@ struct Call {
   ModelStore& store;
   Queue& queue;
   Metrics& metrics;
+  const Log& log;
   std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
   Queue::Turn turn;
   std::shared_ptr<const ModelStore::Loaded> loaded;
+  std::vector<std::string> warnings;
 
   // Refuses any field that has not been read, waits for its turn, and loads the model if need be.
   const ModelStore::Loaded& take_model();
-  sixfold::Callbacks callbacks() const;  // They cancel once the client has left.
-  Json served_by() const;                // The "sixfold" object of a response.
+  sixfold::Callbacks callbacks();  // They pass notices on, and cancel once the client has left.
+  void warn(std::string_view notice);
+  std::string warning() const;  // All of them, as one line.
+  Json served_by() const;       // The "sixfold" object of a response.
   void count_prompt_tokens(int64_t tokens) const;
 };
 

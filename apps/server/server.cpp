@@ -140,7 +140,9 @@ class Server::Parts {
     if (request.path != "/health" && find_file(request.path) == nullptr) gate_.check_key(request);
     if (route_name(request.path).empty())
       throw ApiError(404, "unknown_url", "this server has no route " + in_quotes(request.path),
-                     "end the base URL with /v1; docs/server.md lists the routes");
+                     request.path.starts_with("/v1/")
+                         ? "docs/server.md lists those that it has; to chat, use /v1/chat/completions"
+                         : "end the base URL with /v1; docs/server.md lists the routes");
     const Route* route = find_route(request.path);
     const std::string method = route != nullptr ? "POST" : "GET";
     if ((request.method == "HEAD" ? "GET" : request.method) != method) {
@@ -184,7 +186,7 @@ class Server::Parts {
     }
     const Offer offer = catalog_->find(name, route.task);
     reply.set_header("X-Sixfold-Device", offer.device);
-    Call call{request, fields, reply, offer, options_, store_, queue_, metrics_};
+    Call call{request, fields, reply, offer, options_, store_, queue_, metrics_, log_};
     route.run(call);
   }
 

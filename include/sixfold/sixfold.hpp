@@ -362,9 +362,10 @@ std::string string(Function function, Arguments... arguments) {
 }
 
 // C would silently cut the text short at a zero byte.
-inline const char* c_text(const std::string& text) {
+inline const char* c_text(const std::string& text, size_t number = 0) {
   if (text.find('\0') == std::string::npos) return text.c_str();
-  throw Error(SIXFOLD_BAD_INPUT, "the text has a zero byte", "remove it");
+  throw Error(SIXFOLD_BAD_INPUT,
+              (number > 0 ? "text " + std::to_string(number) : "the text") + " has a zero byte", "remove it");
 }
 
 inline uint64_t flag(bool on, uint64_t bit) { return on ? bit : 0; }
@@ -415,7 +416,7 @@ inline sixfold_transcribe_options to_c(const TranscribeOptions& o) {
 inline std::vector<const char*> to_c(const std::vector<std::string>& texts) {
   std::vector<const char*> pointers;
   pointers.reserve(texts.size());
-  for (const std::string& text : texts) pointers.push_back(c_text(text));
+  for (const std::string& text : texts) pointers.push_back(c_text(text, pointers.size() + 1));
   return pointers;
 }
 

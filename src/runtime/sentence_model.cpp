@@ -140,7 +140,7 @@ std::string SentenceModel::prompt_for(const EmbedOptions& options) const {
   throw Error(Code::invalid_argument,
               {.cause = cat("the model has no prompt called ", quote(name)),
                .remedy = cat(names.empty() ? "it has none; " : cat("choose one of ", join(names), ", or "),
-                             "give its text with --prefix")});
+                             "put its words before each text, as --prefix does")});
 }
 
 // The prompt's tokens, with those that start a text but without one that ends it.

@@ -143,7 +143,7 @@ std::span<const float> VoiceModel::speaker(std::string_view name) const {
   throw Error(
       Code::invalid_argument,
       {.cause = cat("the voice has no speaker ", quote(name)),
-       .remedy = speaker_count() == 1 ? "leave --speaker out: it has only one"
+       .remedy = speaker_count() == 1 ? "name none, as it has only one"
                                       : cat("choose a number from 0 to ", speaker_count() - 1,
                                             names.empty() ? "" : cat(", or a name such as ", join(names)))});
 }

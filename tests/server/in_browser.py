@@ -19,7 +19,7 @@ from voice_cases import REAL_VOICES
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 HOSTILE = [
     "<think>Hm <b>x</b></think>",
-    "# Title\n**bold**, *soft* and `<i>`\n\n- one\n  - inner\n- two\n\n",
+    "```ls -la```\n# Title\n**bold**, *soft* and `<i>`\n\n- one\n  - inner\n- two\n\n",
     "<script>document.title = 'x'</script><img src=x onerror=\"document.title = 'x'\">\n\n",
     "[bad](javascript:document.title='x') [good](https://example.com/a) ![picture](https://example.com/b.png)\n\n",
     "| a | b |\n|---|---|\n| 1 | 2 |\n\n```html\n<p>" + "wide " * 40 + "\n```\n" + "long" * 60,
@@ -137,6 +137,7 @@ def test_a_models_words_are_only_ever_text(driver, visit, sixfold, scripted):
         assert tags == {"h3", "p", "strong", "em", "code", "ul", "li", "a", "table", "tr", "th", "td", "pre"}
         links = [link.get_attribute("href") for link in answer.locator("a").all()]
         assert links == ["https://example.com/a", "https://example.com/b.png"] and page.title() == "Sixfold"
+        assert "ls -la" in answer.inner_text()
         assert "<script>" in answer.inner_text() and answer.locator("details").text_content() == "ThinkingHm <b>x</b>"
         assert page.locator(".user").inner_text() == "<b>Hi</b>"
         look_at(page, "markdown")

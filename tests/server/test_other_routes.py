@@ -130,3 +130,22 @@ def test_models_and_metrics(client, server):
     usage = client.chat.completions.create(model="lfm2", messages=ask(), max_tokens=3).usage
     after = [server.metric(name, model="lfm2") for name in names]
     assert np.subtract(after, before).tolist() == [usage.prompt_tokens, usage.completion_tokens, 1]
+
+
+def test_notices_reach_the_client(server):
+    def speech(text):
+        return "/v1/audio/speech", {"model": "voice", "input": text, "response_format": "pcm"}
+
+    partly = server.request(*speech("Hello 世界."))
+    assert partly.status == 200 and partly.body and "Leaving out" in partly.headers["X-Sixfold-Warning"]
+    assert server.refuses(*speech("世界"))["code"] == "nothing_to_say" and "Leaving out" not in server.log
+    body = {"model": "llama", "messages": ask(), "max_tokens": 1, "chat_template_kwargs": {"colour": 1}}
+    assert "'colour'" in server.json("/v1/chat/completions", body)["sixfold"]["warning"] and "'colour'" in server.log
+
+
+def test_remedies_are_those_that_a_client_has(server):
+    def refusal(texts):
+        return server.refuses("/v1/embeddings", {"model": "bert", "input": texts})["message"]
+
+    assert "'truncate'" in refusal("word " * 2000) and "text 2 has a zero byte" in refusal(["a", "b\0"])
+    assert "/v1/chat/completions" in server.refuses("/v1/responses", {}, status=404)["message"]

@@ -53,7 +53,9 @@ def test_origins_and_names_can_be_allowed(sixfold):
             headers["Access-Control-Allow-Origin"] == site
             and headers["Access-Control-Allow-Headers"] == "authorization, x-a"
         )
-        assert server.request(CHAT, HELLO, Origin=site).headers["Access-Control-Allow-Origin"] == site
+        headers = server.request(CHAT, HELLO, Origin=site).headers
+        assert headers["Access-Control-Allow-Origin"] == site
+        assert "X-Sixfold-Warning" in headers["Access-Control-Expose-Headers"]
         server.refuses("/v1/models", status=403, Origin=site + "d")
         assert server.json("/v1/models", Host="board.lan:80")["data"] == []
 

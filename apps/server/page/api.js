@@ -4,6 +4,7 @@ export class ServerError extends Error {
   constructor(body, status) {
     super(body?.error?.message ?? `The server answered with status ${status}.`);
     this.status = status;
+    this.code = body?.error?.code;
   }
 }
 

@@ -74,6 +74,7 @@ export class Reader {
     this.#queue = this.#queue
       .then(async () => this.#play(await speak(this.model, text, signal)))
       .catch((error) => {
+        if (error.code === "nothing_to_say") return; // A line of emoji, say.
         if (!signal.aborted) this.onError(error);
         this.stop();
       });

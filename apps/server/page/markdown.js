@@ -8,7 +8,7 @@ export function element(tag, ...children) {
 
 const SPAN = /`([^`\n]+)`|\*\*([^*\n]+)\*\*|(?<![\w*])\*([^*\s][^*\n]*)(?<!\s)\*(?!\w)|!?\[([^[\]\n]*)\]\((https?:\/\/[^\s()]+)\)/g;
 const ITEM = /^(\s*)(?:[-*+]|(\d+)[.)])\s+(.*)/;
-const FENCE = /^\s*```/;
+const FENCE = /^\s*`{3,}[^`]*$/;
 const HEADING = /^#{1,6}\s+(.*)/;
 const ROW = /^\s*\|.*\|\s*$/;
 
