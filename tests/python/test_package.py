@@ -9,6 +9,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -88,6 +89,14 @@ def test_text_whole_and_streamed(package, sixfold, tiny):
         model.chat("Hi")
 
 
+def test_openais_other_spellings_of_a_chat(package, tiny):
+    model = package.LanguageModel(tiny())
+    parts = [{"type": "text", "text": text} for text in ("One", "Two")]
+    theirs = model.chat([{"role": "developer", "content": "Be"}, {"role": "user", "content": parts}], max_tokens=1)
+    plain = model.chat([{"role": "system", "content": "Be"}, {"role": "user", "content": "One\nTwo"}], max_tokens=1)
+    assert plain.reused_tokens + 1 == plain.prompt_tokens == theirs.prompt_tokens
+
+
 def test_thinking_and_pictures(package, sixfold, tiny, tmp_path):
     answer = package.LanguageModel(scripted_checkpoint.write(tmp_path / "a", ["<think>Hm", "</think>Yes"])).chat("?")
     assert (answer.reasoning, answer.text) == ("Hm", "Yes")
@@ -127,6 +136,10 @@ def test_speech_in_and_out(package, sixfold, tiny, tmp_path):
     assert [segment.end for segment in model.stream(path)] == [segment["end"] for segment in wanted["segments"]]
     with pytest.raises(package.InputError, match="sample_rate"):
         model.transcribe(samples)
+    for kind in (np.int32, np.int64):
+        with pytest.raises(package.InputError, match="as int16"):
+            model.transcribe((samples * 32767).astype(kind), sample_rate=16000)
+    assert model.transcribe((samples * 2.0**31).astype(np.int32), sample_rate=16000).text == wanted["text"]
 
     sixfold("speak", tiny("voice"), "One. Two.", "--seed", 3, "-o", path)
     wanted, rate = read_wav(path.read_bytes())
@@ -163,6 +176,28 @@ def test_tokens_are_made_while_python_is_held(package, endless):
     next(stream)
     ctypes.PyDLL(None).sleep(1)  # It keeps the interpreter's lock.
     assert stream.result().decode_ms < 1000
+
+
+def test_another_thread_can_close_a_stream(package, endless):
+    model = package.LanguageModel(endless, context="auto", threads=1)
+    stream = model.stream_complete("a", biases={0: 100})  # A special token, so no text ever comes.
+    threading.Timer(0.2, stream.close).start()
+    with pytest.raises(package.Error, match="ended early"):
+        stream.result()
+    assert model.complete("a", biases={69: 100}, max_tokens=2).text == "AA"
+
+
+def test_a_forked_child_can_close_a_model(site, sixfold, tiny):
+    script = """if True:
+        import os, sys, sixfold
+        model = sixfold.Embedder(sys.argv[1], threads=2)
+        model.embed("a")
+        if os.fork() == 0:
+            model.close()
+            os._exit(0)
+        print(os.wait()[1])"""
+    sixfold.env["PYTHONPATH"] = os.pathsep.join([str(site), sixfold.env["PYTHONPATH"]])
+    assert sixfold("-c", script, tiny("bert"), program=sys.executable).stdout == "0\n"
 
 
 def test_ctrl_c_stops_an_answer_and_the_model_goes_on(site, sixfold, endless):

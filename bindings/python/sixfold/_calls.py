@@ -34,8 +34,8 @@ class Event(NamedTuple):
 
 def run(
     work: Callable[[c_void_p], Result], take: Callable[[Event], Piece | None], cancel: Callable[[], object] = bool
-) -> Generator[Piece, None, Result]:
-    """Calls work(callbacks), and yields what `take` makes of its events. Leaving early cancels it."""
+) -> Generator[Piece | None, None, Result]:
+    """Calls work(callbacks), and yields what `take` makes of its events, or None after a wait. Leaving cancels it."""
     queue = Handle(events.sixfold_events_new(), events.sixfold_events_free)
     outcome: Future[Result] = Future()
 
@@ -59,13 +59,14 @@ def run(
     try:
         while (size := events.sixfold_events_take(queue, c_int64(WAIT_MS), byref(start))) >= 0:
             if not size:
+                yield None
                 continue
             line, _, data = string_at(start, size).partition(b"\n")
             kind, *values = json.loads(line)
             if kind == "notice":
                 log.warning("%s", *values)
-            elif (piece := take(Event(kind, values, data))) is not None:
-                yield piece
+            else:
+                yield take(Event(kind, values, data))
     finally:
         stop()
         stoppers.discard(stop)
@@ -79,20 +80,31 @@ def wait_for(work: Callable[[c_void_p], Result], take: Callable[[Event], None] =
 class Stream(Generic[Piece, Result]):
     """Pieces as they are made. The work starts at the first, and stops if the stream is closed or dropped."""
 
-    def __init__(self, pieces: Generator[Piece, None, Result]) -> None:
+    def __init__(self, pieces: Generator[Piece | None, None, Result]) -> None:
         self._pieces = pieces
+        self._in_use = threading.Lock()
+        self._is_closed = False
         self._result: list[Result] = []
 
     def __iter__(self) -> Iterator[Piece]:
         return self
 
     def __next__(self) -> Piece:
-        try:
-            return next(self._pieces)
-        except StopIteration as end:
-            if end.value is not None:
-                self._result.append(end.value)
-            raise StopIteration from None
+        piece = None
+        while piece is None:
+            try:
+                with self._in_use:
+                    piece = next(self._pieces)
+            except StopIteration as end:
+                if end.value is not None:
+                    self._result.append(end.value)
+                raise StopIteration from None
+            except KeyboardInterrupt:  # It may come between two waits, which the work would outlive.
+                self.close()
+                raise
+            if self._is_closed:
+                self.close()
+        return piece
 
     def result(self) -> Result:
         """The whole, after any pieces that are left."""
@@ -103,7 +115,13 @@ class Stream(Generic[Piece, Result]):
         return self._result[0]
 
     def close(self) -> None:
-        self._pieces.close()
+        """Any thread may call it. If another is waiting for a piece, that one stops the work."""
+        self._is_closed = True
+        if self._in_use.acquire(blocking=False):
+            try:
+                self._pieces.close()
+            finally:
+                self._in_use.release()
 
     def __enter__(self) -> "Stream[Piece, Result]":
         return self

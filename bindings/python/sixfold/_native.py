@@ -165,11 +165,11 @@ class SpeakOptions(Options):
     )
 
 
-def to_c(text: str | os.PathLike[str]) -> bytes:
+def to_c(text: str | os.PathLike[str], name: str = "the text") -> bytes:
     """A path keeps its bytes, and the library refuses any other text that is not UTF-8."""
     encoded = os.fspath(text).encode(errors="surrogateescape")
     if b"\0" in encoded:
-        raise InputError("bad_input", "the text has a zero byte", "remove it")
+        raise InputError("bad_input", f"{name} has a zero byte", "remove it")
     return encoded
 
 
@@ -189,12 +189,19 @@ def call(name: str, *arguments: Any) -> None:
         raise KINDS.get(code, Error)(code, *(text.decode(errors="replace") for text in texts))
 
 
+def free_if_own(owner: int, free: Callable[[c_void_p], object], pointer: c_void_p) -> None:
+    """A forked child lacks the threads that freeing a model would wait for."""
+    if owner == os.getpid():
+        free(pointer)
+
+
 class Handle:
     """A pointer that is freed with its last owner. It stands for the pointer in a call."""
 
     def __init__(self, pointer: int | None, free: Callable[[c_void_p], object]) -> None:
         self._as_parameter_ = c_void_p(pointer)
-        weakref.finalize(self, free, self._as_parameter_).atexit = False  # A thread may still be using it.
+        finaliser = weakref.finalize(self, free_if_own, os.getpid(), free, self._as_parameter_)
+        finaliser.atexit = False  # A thread may still be using it.
 
 
 def make(name: str, kind: str, *arguments: Any) -> Handle:

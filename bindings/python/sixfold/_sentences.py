@@ -12,7 +12,8 @@ from ._model import Model
 
 
 def encode(function: str, first: list[Any], texts: Iterable[str], options: native.EmbedOptions) -> NDArray[np.float32]:
-    given = native.array(c_char_p, [native.to_c(text) for text in ([texts] if isinstance(texts, str) else texts)])
+    numbered = enumerate([texts] if isinstance(texts, str) else texts, 1)
+    given = native.array(c_char_p, [native.to_c(text, f"text {number}") for number, text in numbered])
     owner = wait_for(
         lambda callbacks: native.make(
             function, "vectors", *first, given, c_size_t(len(given)), byref(options), callbacks

@@ -64,6 +64,11 @@ def to_samples(audio: NDArray[Any], sample_rate: int | None) -> Samples:
     if audio.dtype.kind not in "fi" or audio.ndim not in (1, 2) or (audio.ndim == 2 and audio.shape[1] > 8):
         remedy = "give floats or signed integers, as [samples] or [samples, channels]"
         raise InputError("bad_input", f"the audio is an array of {audio.dtype} with the shape {audio.shape}", remedy)
+    if audio.dtype.kind == "i" and audio.itemsize > 2 and audio.any():
+        peak = max(int(audio.max()), -int(audio.min()))
+        if peak <= 2 ** (8 * audio.itemsize - 9):  # As a list of smaller samples gives. It would be heard as silence.
+            cause = f"the audio is an array of {audio.dtype} whose samples reach only {peak}"
+            raise InputError("bad_input", cause, "give 16-bit samples as int16, and others as floats from -1 to 1")
     scaled = audio / (np.iinfo(audio.dtype).max + 1.0) if audio.dtype.kind == "i" else audio
     return np.ascontiguousarray(scaled.mean(axis=1) if audio.ndim == 2 else scaled, np.float32)
 
@@ -97,7 +102,7 @@ class Transcriber(Model):
             segments.append(Segment(*event.values))
             return segments[-1]
 
-        def pieces() -> Generator[Segment, None, Transcript]:
+        def pieces() -> Generator[Segment | None, None, Transcript]:
             yield from run(work, take)
             text = "".join(segment.text for segment in segments).strip()
             return Transcript(text, segments[0].language if segments else None, segments)

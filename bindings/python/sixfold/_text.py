@@ -123,6 +123,20 @@ def to_native(options: GenerateOptions, flags: int) -> native.GenerateOptions:
     )
 
 
+def for_templates(message: Json) -> Json:
+    """Most templates know no `developer`, and read only a string, so parts stay parts only around pictures."""
+    if not isinstance(message, Mapping):
+        return message  # The library says what is wrong.
+    plain = dict(message)
+    if plain.get("role") == "developer":
+        plain["role"] = "system"
+    if isinstance(parts := plain.get("content"), list):
+        texts = [part.get("text") if isinstance(part, Mapping) else None for part in parts]
+        if all(isinstance(text, str) for text in texts):
+            plain["content"] = "\n".join(map(str, texts))
+    return plain
+
+
 class LanguageModel(Model):
     """Generates text. Each call takes the whole chat, and runs only what differs from the call before."""
 
@@ -153,7 +167,11 @@ class LanguageModel(Model):
                 {"role": "user", "content": [*places, {"type": "text", "text": messages}] if places else messages}
             ]
         chat = json.dumps(
-            {"messages": list(messages), "tools": list(tools), "chat_template_kwargs": template_arguments}
+            {
+                "messages": [*map(for_templates, messages)],
+                "tools": list(tools),
+                "chat_template_kwargs": template_arguments,
+            }
         )
         return Stream(
             self._generate("session_chat", native.to_c(chat), to_native(options, PARSE_ANSWER | LITERAL_MESSAGES))
@@ -166,7 +184,9 @@ class LanguageModel(Model):
     def stream_complete(self, text: str, **options: Unpack[GenerateOptions]) -> Stream[str, Answer]:
         return Stream(self._generate("session_complete", native.to_c(text), to_native(options, 0)))
 
-    def _generate(self, function: str, prompt: bytes, options: native.GenerateOptions) -> Generator[str, None, Answer]:
+    def _generate(
+        self, function: str, prompt: bytes, options: native.GenerateOptions
+    ) -> Generator[str | None, None, Answer]:
         idle = self._sessions
         try:
             session = idle.pop()
