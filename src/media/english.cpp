@@ -149,7 +149,7 @@ class English final : public Pronouncer {
   std::u32string say_word(std::span<const EnglishWord> words, size_t at) const {
     const std::string_view word = words[at].spelling;
     const Form form = words[at].form;
-    if (form == Form::letters || form == Form::capitals) {
+    if (form == Form::letters || form == Form::capitals || (form == Form::shouted && !lexicon_.find(word))) {
       const bool is_spelled = form == Form::letters || is_spelled_out(word, lexicon_);
       const Sounds sounds =
           is_spelled ? spell_out(word, is_british_) : pronounce(word, lexicon_, is_british_);

@@ -134,11 +134,15 @@ class SentenceReader {
   void read_symbol() {
     const char32_t code = peek(0);
     const CharacterKind kind = kind_of(code);
-    if (is_among(code, U"-–") && is_digit(peek(1)) && is_digit(peek(-1)))
+    const bool is_before_number = is_digit(peek(1)) || (is_among(peek(1), U"$£€.") && is_digit(peek(2)));
+    const ptrdiff_t gap = is_space(peek(-1)) ? 2 : 1;
+    if (is_among(code, U"-–") && is_before_number && is_digit(peek(-1)))
       add_words(words_, code == '-' ? "dash" : "to");
-    else if (code == '-' && (is_digit(peek(1)) || is_among(peek(1), U"$£€")) &&
-             (is_space(peek(-1)) || peek(-1) == '('))
+    else if (is_among(code, U"-–") && is_before_number &&
+             (is_space(peek(-1)) || is_among(peek(-1), U"([{*_`=<>~,:\"'“‘")))
       add_words(words_, "minus");
+    else if (code == '*' && is_digit(peek(-gap)) && is_digit(peek(gap)))
+      add_words(words_, "times");
     else if (code == '.' && is_word_character(peek(-1)) && is_lower(peek(1)))
       add_words(words_, "dot");
     else if (code == '.' && is_letter(peek(-1)) && is_digit(peek(1)))
@@ -204,6 +208,7 @@ class SentenceReader {
   std::string_view expansion_of(std::u32string_view word, const std::string& spelling) const {
     const bool has_dot = peek(0) == '.';
     if (is_in_capitals(word) && !has_dot && !is_shouted_) return {};
+    if (word == U"ms" && (is_digit(peek(-3)) || is_digit(peek(-4)))) return "milliseconds";
     if (spelling == "st") return is_upper(next_solid(has_dot)) ? "saint" : "street";
     if (spelling == "no" && is_upper(word[0]) && has_dot && is_digit(next_solid(1))) return "number";
     const std::string_view phrase = look_up(abbreviations, spelling);
@@ -216,7 +221,7 @@ class SentenceReader {
           is_space(peek(0)) && !follows_digit && (word == U"a" || words_.empty() || is_shouted_);
       return is_article || peek(0) == '-' ? Form::plain : Form::letters;
     }
-    return is_in_capitals(word) && !is_shouted_ ? Form::capitals : Form::plain;
+    return !is_in_capitals(word) ? Form::plain : is_shouted_ ? Form::shouted : Form::capitals;
   }
 
   std::u32string_view text_;

@@ -14,6 +14,7 @@ struct EnglishWord {
   enum class Form : uint8_t {
     plain,
     capitals,  // Written so among words that are not: perhaps an acronym.
+    shouted,   // In capitals among others that are: an acronym only if the lexicon lacks it.
     letters,   // To be spelled out.
     weak,      // Without stress, as the "point" of a number.
   };

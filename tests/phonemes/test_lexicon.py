@@ -70,6 +70,10 @@ WRITTEN_OUT = {
     "bob@mail.com, 20° + 1": "bob at mail dot com, twenty degrees plus one",
     "“Naïve” café, don’t **camelCase**": "naive cafe, don't camel case",
     "STOP IT NOW": "stop it now",
+    "ON THE NPU NOW": "on the NPU now",
+    "**-5** or x=-2 or \u20133 or COVID-19": "minus five or x equals minus two or minus three or COVID nineteen",
+    "3*4 or 2 * 6 in 20 ms": "three times four or two times six in twenty milliseconds",
+    "$5\u2013$10": "five dollars to ten dollars",
 }
 
 
