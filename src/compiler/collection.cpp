@@ -63,7 +63,7 @@ bool has_damaged_manifest(const Path& folder) {
   }
 }
 
-void require_room(const Path& output, std::span<const Job> jobs, const std::string& model) {
+void require_room(const Path& output, std::span<const Job> jobs, const CheckpointLocation& checkpoint) {
   if (!fs::exists(output)) return;
   const auto refuse = [&](const std::string& reason) {
     throw Error(Code::io,
@@ -75,11 +75,16 @@ void require_room(const Path& output, std::span<const Job> jobs, const std::stri
   if (fs::exists(output / "tokenizer.json")) refuse("it holds a checkpoint");
   for (const Job& job : jobs) require_replaceable(output / job.folder);
   for (const std::string& folder : target_folders(output)) {
+    const bool is_replaced = std::ranges::count(jobs, folder, &Job::folder) > 0;
     // Compiling again is the remedy for a damaged bundle.
-    if (std::ranges::count(jobs, folder, &Job::folder) > 0 && has_damaged_manifest(output / folder)) continue;
+    if (is_replaced && has_damaged_manifest(output / folder)) continue;
     if (!is_bundle(output / folder)) refuse(cat(folder, " holds a QHexRT bundle"));
-    const std::string other = read_manifest(output / folder / manifest_name)["model"]["name"].string();
-    if (other != model) refuse(cat(folder, " holds ", quote(other), ", not ", quote(model)));
+    const JsonField other = read_manifest(output / folder / manifest_name)["model"];
+    if (other["name"].string() != checkpoint.name)
+      refuse(cat(folder, " holds ", quote(other["name"].string()), ", not ", quote(checkpoint.name)));
+    if (!is_replaced && other["fingerprint"].present() &&
+        other["fingerprint"].string() != fingerprint_of(checkpoint))
+      refuse(cat(folder, " holds other weights of that name, and --target does not replace it"));
   }
 }
 
@@ -116,7 +121,7 @@ std::vector<std::string> split_targets(std::string_view list) {
 void compile_collection(const CheckpointLocation& checkpoint, std::span<const CompileOptions> targets,
                         const Path& output, const Observer& observer) {
   const std::vector<Job> jobs = plan_jobs(checkpoint, targets, observer);
-  require_room(output, jobs, checkpoint.name);
+  require_room(output, jobs, checkpoint);
   std::vector<std::string> done;
   bool has_licence = false, has_our_card = false;
   for (const Job& job : jobs) {

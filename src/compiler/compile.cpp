@@ -71,7 +71,7 @@ std::string target_name(const CompileOptions& options) {
 }
 
 // The first part is the main one, whose source this is.
-Json describe_bundle(std::string_view task, const std::string& name, const std::string& family,
+Json describe_bundle(std::string_view task, const CheckpointLocation& checkpoint, const std::string& family,
                      const StageSource& source, const CompileOptions& options,
                      const std::vector<BundlePart>& parts) {
   BundlePart all;
@@ -84,18 +84,20 @@ Json describe_bundle(std::string_view task, const std::string& name, const std::
     std::ranges::copy(part.host, std::back_inserter(all.host));
     stages.set(part.name, part.stage.description);
   }
-  Json manifest = Json::object(
-      {{"task", task},
-       {"model", Json::object({{"name", name}, {"family", family}, {"parameters", all.parameters}})},
-       {"backend", name_of(options.device)},
-       {"target", target_name(options)},
-       {"quant", name_of(source.weights.format())},
-       {"context", source.context},
-       {"weight_bytes", all.weight_bytes},
-       {"memory_bytes", all.stage.memory_bytes},
-       {"graphs", all.stage.graphs},
-       {"host", all.host},
-       {"stages", stages}});
+  Json manifest = Json::object({{"task", task},
+                                {"model", Json::object({{"name", checkpoint.name},
+                                                        {"family", family},
+                                                        {"parameters", all.parameters},
+                                                        {"fingerprint", fingerprint_of(checkpoint)}})},
+                                {"backend", name_of(options.device)},
+                                {"target", target_name(options)},
+                                {"quant", name_of(source.weights.format())},
+                                {"context", source.context},
+                                {"weight_bytes", all.weight_bytes},
+                                {"memory_bytes", all.stage.memory_bytes},
+                                {"graphs", all.stage.graphs},
+                                {"host", all.host},
+                                {"stages", stages}});
   if (uses_qnn(options.device))
     for (const char* key : {"arch", "qairt_version"}) manifest.set(key, parts[0].stage.description[key]);
   return manifest;
@@ -136,7 +138,7 @@ void write_language_model(const CheckpointLocation& checkpoint, const CompileOpt
   if (tower) parts.push_back(compile_encoder(*tower, options, folder, warnings, observer));
   const Task usual = find_task(checkpoint.folder);
   Json manifest = describe_bundle(tower && usual == Task::generation ? task::vision_language : name_of(usual),
-                                  checkpoint.name, source.model().family, source.stage(), options, parts);
+                                  checkpoint, source.model().family, source.stage(), options, parts);
   manifest.set("embeddings", table_file);
   for (const auto& [key, value] : record) manifest.set(key, value);
   if (const std::optional<std::string> notice = size_notice(source, manifest)) observer.notice(*notice);
@@ -157,8 +159,8 @@ void write_text_encoder(const CheckpointLocation& checkpoint, const CompileOptio
     warnings.emplace_back(
         "the checkpoint has no modules.json to say how its tokens are pooled, so a text's vector is their "
         "mean, not normalised.");
-  Json manifest = describe_bundle(name_of(task), checkpoint.name, source->model().family, source->stage(),
-                                  options, {compile_encoder(*source, options, folder, warnings, observer)});
+  Json manifest = describe_bundle(name_of(task), checkpoint, source->model().family, source->stage(), options,
+                                  {compile_encoder(*source, options, folder, warnings, observer)});
   if (!warnings.empty()) manifest.set("warnings", std::move(warnings));
   write_manifest(folder, manifest);
   if (options.verify && !uses_qnn(options.device))
@@ -174,7 +176,7 @@ void write_voice(const CheckpointLocation& checkpoint, const CompileOptions& opt
   parts.reserve(voice_stages.size());
   for (size_t index = 0; index < voice_stages.size(); ++index)
     parts.push_back(compile_encoder(source.stage(index), options, folder, warnings, observer));
-  Json manifest = describe_bundle(task::text_to_speech, checkpoint.name, source.stage(0).model().family,
+  Json manifest = describe_bundle(task::text_to_speech, checkpoint, source.stage(0).model().family,
                                   source.stage(0).stage(), options, parts);
   if (!warnings.empty()) manifest.set("warnings", std::move(warnings));
   write_manifest(folder, manifest);

@@ -1,7 +1,11 @@
 #include "compiler/locate.h"
 
+#include <array>
 #include <cerrno>
+#include <fstream>
+#include <set>
 
+#include "base/hash.h"
 #include "bundle/task.h"
 #include "checkpoint/adapter.h"
 #include "checkpoint/voice_files.h"
@@ -133,6 +137,27 @@ void ask_hub_about(std::string_view model, const std::function<void()>& request)
                                             ", and it failed as a Hugging Face id: ", error.cause()),
                                .remedy = cat("check the path; or, if it is an id, ", error.remedy())});
   }
+}
+
+std::string fingerprint_of(const CheckpointLocation& checkpoint) {
+  constexpr uint64_t samples = 256;
+  std::set<Path> files;
+  if (!fs::is_directory(checkpoint.folder))
+    files.insert(checkpoint.folder);
+  else
+    for (const auto& entry : fs::directory_iterator(checkpoint.folder))
+      if (entry.is_regular_file() && entry.path().extension() == ".safetensors") files.insert(entry.path());
+  Sha256 hash;
+  std::array<char, 4096> sample{};
+  for (const Path& path : files) {
+    const uint64_t size = fs::file_size(path), step = std::max<uint64_t>(size / samples, sample.size());
+    std::ifstream file(path, std::ios::binary);
+    for (uint64_t at = 0; at < size; at += step) {
+      file.seekg(static_cast<std::streamoff>(at)).read(sample.data(), sample.size());
+      hash.update(std::as_bytes(std::span(sample).first(file.gcount())));
+    }
+  }
+  return hash.hex().substr(0, 16);
 }
 
 bool names_local_path(std::string_view model) {

@@ -33,6 +33,9 @@ struct LocateOptions {
   bool refresh = false;  // Asks the hub for the latest commit even if the model is cached.
 };
 
+// A hash of samples of its weights' files. It tells two checkpoints of one name apart, on any machine.
+std::string fingerprint_of(const CheckpointLocation& checkpoint);
+
 bool names_local_path(std::string_view model);
 
 // The id, unless the text can only be a path: a mistyped "./model" is never sent to the hub.

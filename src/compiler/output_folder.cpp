@@ -44,6 +44,8 @@ void require_replaceable(const Path& output) {
                            .remedy = "give -o a new or empty folder"});
   };
   if (!fs::is_directory(output)) refuse("it is a file");
+  if (std::error_code gone; fs::equivalent(output, ".", gone))
+    refuse("it is the current folder, and your shell would stay in the old one");
   if (fs::is_empty(output)) return;
   if (!is_bundle(output)) refuse("it is neither empty nor a bundle");
   const std::optional<Bundle> bundle = open_if_undamaged(output);

@@ -198,3 +198,20 @@ def test_a_checkpoint_is_taken_before_the_bundles_beside_it(sixfold, hub, collec
     hub.publish(files_of(checkpoint) | files_of(collection))
     sixfold("pull", MODEL)
     assert fetched(hub) == set(files_of(checkpoint))
+
+
+def test_two_checkpoints_of_one_name_are_not_mixed(sixfold, tiny):
+    for run in "abc":
+        shutil.copytree(tiny(), sixfold.folder / run / "final")
+    weights = sixfold.folder / "b/final/model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-64] + bytes(64))
+    sixfold("compile", "a/final", "--target", "cpu,cpu", "-o", "out")
+    (sixfold.folder / "out/cpu").rename(sixfold.folder / "out/v81")
+    assert "v81 holds other weights" in sixfold.fails("compile", "b/final", "--target", "cpu", "-o", "out")
+    sixfold("compile", "c/final", "--target", "cpu", "-o", "out")
+    shutil.rmtree(sixfold.folder / "out/v81")
+    sixfold("compile", "b/final", "--target", "cpu", "-o", "out")  # It replaces all that is there.
+
+
+def test_the_current_folder_is_not_replaced(sixfold, tiny):
+    assert "current folder" in sixfold.fails("compile", tiny(), "--device", "cpu", "-o", ".")
