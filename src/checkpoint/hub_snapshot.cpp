@@ -42,13 +42,20 @@ std::vector<std::string> HubSnapshot::list_cached() const {
   return paths;
 }
 
+bool HubSnapshot::has_contents(const std::string& path) const {
+  if (!listing_ || !listing_->contains(path)) return false;
+  const HubFile& file = listing_->at(path);
+  return file.has_hash() && fs::exists(repository_.blob(file));
+}
+
 void HubSnapshot::fetch(const std::string& path) const {
   if (!is_safe_relative_path(path))
     throw Error(Code::network,
                 {.cause = cat("the hub lists a file outside its folder for ", model_.id, ", ", quote(path)),
                  .remedy = "check HF_ENDPOINT, or tell the model's publisher"});
   if (fs::exists(folder() / path)) return;
-  if (hub_is_offline() || !listing_)
+  // An earlier commit may have brought the same contents, which then need only a link.
+  if (!listing_ || (hub_is_offline() && !has_contents(path)))
     fail_offline(cat(quote(path), " of ", model_.id, "@", model_.revision, " is not in the cache at ",
                      hub_cache_folder()));
   download_file(HubClient(model_, observer_), repository_, commit_, path, listing_->at(path), observer_);

@@ -26,6 +26,7 @@ class HubSnapshot {
   void keep() const;
 
  private:
+  bool has_contents(const std::string& path) const;
   void ask_hub(bool brief);
 
   HubModel model_;
