@@ -574,6 +574,10 @@ Arguments parse_arguments(int count, const char* const* words) {
   } catch (const CLI::ParseError& error) {
     fail_usage(app, error.what());
   }
+  // Console has pointed that device at standard error.
+  if (arguments.output == "/dev/stdout") arguments.output = "-";
+  if (arguments.output == "-" && (app.got_subcommand("transcribe") || app.got_subcommand("embed")))
+    arguments.output.clear();
   return arguments;
 }
 

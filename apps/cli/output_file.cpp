@@ -11,19 +11,32 @@
 namespace cli {
 namespace {
 
+namespace fs = std::filesystem;
+
+// Renaming would replace a link itself, and would find out about a folder only after all the work.
+std::string file_behind(const std::string& path) {
+  std::error_code absent;
+  if (fs::is_directory(path, absent))
+    throw sixfold::Error(SIXFOLD_IO, "cannot write " + path + ": it is a folder", "name a file in it");
+  return fs::is_symlink(path, absent) && fs::is_regular_file(path, absent) ? fs::canonical(path).string()
+                                                                           : path;
+}
+
 std::string temporary_for(const std::string& path) {
   std::error_code absent;
-  return std::filesystem::is_other(path, absent) ? ""
-                                                 : path + "." + std::to_string(os::process_id()) + ".partial";
+  return fs::is_other(path, absent) ? "" : path + "." + std::to_string(os::process_id()) + ".partial";
 }
 
 }  // namespace
 
-OutputFile::OutputFile(std::string path)
-    : path_(std::move(path)),
+OutputFile::OutputFile(const std::string& path)
+    : path_(file_behind(path)),
       temporary_(temporary_for(path_)),
       file_(os::open_to_write(is_stream() ? path_ : temporary_)) {
   check(file_ != nullptr);
+  std::error_code ignored;  // Some file systems have no permissions.
+  if (const fs::file_status earlier = fs::status(path_, ignored); fs::is_regular_file(earlier))
+    fs::permissions(temporary_, earlier.permissions(), ignored);
 }
 
 OutputFile::~OutputFile() {
@@ -45,7 +58,7 @@ void OutputFile::publish() {
   if (is_stream()) return;
   check(os::flush_to_disk(file_) && std::fclose(std::exchange(file_, nullptr)) == 0);
   std::error_code error;
-  std::filesystem::rename(temporary_, path_, error);
+  fs::rename(temporary_, path_, error);
   errno = error.default_error_condition().value();
   check(!error);
 }

@@ -138,3 +138,9 @@ def test_bench_leaves_out_a_test_of_no_tokens_and_refuses_one_too_long(sixfold, 
     assert "Prefill of 8" in result.stdout and "Decode" not in result.stdout and "Device: cpu" in result.stderr
     message = sixfold.fails("bench", tiny(), "--sensor=none", "-p", 100, "--depth", 50, "-n", 1, "--ctx", 128)
     assert "150" in message and "128" in message
+
+
+def test_verify_does_not_save_over_its_text(sixfold, tiny):
+    (sixfold.folder / "mine").write_text("Some text")
+    assert "would be lost" in sixfold.fails("verify", tiny(), "--text", "mine", "--save-logits", "./mine", code=2)
+    assert (sixfold.folder / "mine").read_text() == "Some text"

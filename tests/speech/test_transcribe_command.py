@@ -152,3 +152,9 @@ def test_a_failure_leaves_files_as_they_were(sixfold, model, sound):
         "empty.wav": "",
         "old.srt": "earlier work",
     }
+
+
+def test_a_dash_is_standard_output(sixfold, model, sound):
+    wanted = sixfold("transcribe", model, sound).stdout
+    assert wanted and sixfold("transcribe", model, sound, "-o", "-").stdout == wanted
+    assert sixfold("transcribe", model, sound, "-o", "/dev/stdout").stdout == wanted

@@ -116,6 +116,11 @@ def test_settings_under_another_name(speak, sixfold, voice, tmp_path, settings, 
     assert np.array_equal(speak(tmp_path / named, "Hi", *SEED)[0], speak(voice, "Hi", *SEED)[0])
 
 
+def use_only(hub, sixfold):
+    own = ("SIXFOLD_HOME", "HF_HUB_CACHE", "ASAN_OPTIONS", "UBSAN_OPTIONS")
+    sixfold.env = {name: sixfold.env[name] for name in own} | {"HOME": str(sixfold.home), "HF_ENDPOINT": hub.url}
+
+
 def test_a_voice_from_the_hub(speak, sixfold, voice):
     files = {
         f"xx/{name}/{name}.onnx{end}": voice.with_suffix(f".onnx{end}").read_bytes()
@@ -125,8 +130,7 @@ def test_a_voice_from_the_hub(speak, sixfold, voice):
     wanted, hub = speak(voice, "Hi", *SEED)[0], Hub()
     try:
         hub.publish(files)
-        own = ("SIXFOLD_HOME", "HF_HUB_CACHE", "ASAN_OPTIONS", "UBSAN_OPTIONS")
-        sixfold.env = {name: sixfold.env[name] for name in own} | {"HOME": str(sixfold.home), "HF_ENDPOINT": hub.url}
+        use_only(hub, sixfold)
         assert f"{MODEL}:ann" in sixfold.fails("speak", MODEL, "Hi", "-o", "out.wav", code=2)
         assert "choose among bo, ann" in sixfold.fails("speak", f"{MODEL}:bob", "Hi", "-o", "out.wav")
         assert np.array_equal(speak(f"{MODEL}:bo", "Hi", *SEED)[0], wanted)
@@ -137,3 +141,29 @@ def test_a_voice_from_the_hub(speak, sixfold, voice):
     assert f"all of {MODEL}" in sixfold.fails("rm", f"{MODEL}:bo", code=2)
     removed = sixfold.json("rm", MODEL)
     assert removed["removed_bundles"] == 1 and removed["removed_download"]
+
+
+def test_a_voice_outlives_the_pull_of_another_at_a_later_commit(speak, sixfold, voice):
+    files = {
+        f"{name}.onnx{end}": voice.with_suffix(f".onnx{end}").read_bytes() for name in "ab" for end in ("", ".json")
+    }
+    wanted, hub = speak(voice, "Hi", *SEED)[0], Hub()
+    try:
+        use_only(hub, sixfold)
+        for name in "ab":
+            hub.publish(files | {"README.md": name.encode()})
+            sixfold("pull", f"{MODEL}:{name}")
+    finally:
+        hub.close()
+    sixfold.env["HF_HUB_OFFLINE"] = "1"
+    assert len(list(sixfold.hub_cache.glob("*/snapshots/*"))) == 2
+    assert np.array_equal(speak(f"{MODEL}:a", "Hi", *SEED)[0], wanted)
+
+
+def test_the_output_is_written_through_a_link_and_stays_private(sixfold, voice):
+    real, link = sixfold.folder / "real.wav", sixfold.folder / "link.wav"
+    real.touch(0o600)
+    link.symlink_to("real.wav")
+    sixfold("speak", voice, "Hi", "-o", link)
+    assert link.is_symlink() and real.read_bytes().startswith(b"RIFF") and real.stat().st_mode & 0o777 == 0o600
+    assert "it is a folder" in sixfold.fails("speak", voice, "Hi", "-o", sixfold.folder)
