@@ -15,6 +15,7 @@ namespace fuzz {
 namespace {
 
 Path written(const Path& path, std::string_view bytes) {
+  fs::remove(path);  // On ext4, writing over a file waits for the disk.
   std::ofstream(path, std::ios::binary) << bytes;
   return path;
 }
