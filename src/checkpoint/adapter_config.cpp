@@ -89,7 +89,8 @@ void require_language_lora(const JsonField& config) {
   if (type != "lora")
     refuse(config["peft_type"], "Sixfold merges only LORA", is_prompt ? retrain_remedy : merge_remedy);
   const std::string task = config["task_type"].string_or("");
-  if (task == "SEQ_CLS" || task == "TOKEN_CLS" || task == "QUESTION_ANS")
+  if (task == "SEQ_CLS") refuse(config["task_type"], "Sixfold does not merge a classifier", merge_remedy);
+  if (task == "TOKEN_CLS" || task == "QUESTION_ANS")
     refuse(config["task_type"], "that model does not generate text", "use an adapter trained as CAUSAL_LM");
 }
 

@@ -5,6 +5,8 @@
 #include <map>
 #include <set>
 
+#include "checkpoint/task_files.h"
+
 namespace sixfold {
 namespace {
 
@@ -12,15 +14,20 @@ namespace {
 const std::string table_name = "model.embed_tokens.weight";
 const std::string head_name = "lm_head.weight";
 
-// Transformers has named the language model inside a multimodal one in two ways.
+// Transformers' names for the language model inside a multimodal one. Only the first holds the head too.
 constexpr std::string_view old_nesting = "language_model.";
-constexpr std::string_view new_nesting = "model.language_model.";
+constexpr std::array<std::string_view, 3> nestings = {old_nesting, "model.language_model.",
+                                                      "model.text_model."};
 
 constexpr size_t name_limit_bytes = 1000;  // std::regex recurses for each character.
 
-bool is_nested(std::string_view name) {
-  return name.starts_with(old_nesting) || name.starts_with(new_nesting);
+std::string_view nesting_of(std::string_view name) {
+  for (const std::string_view nesting : nestings)
+    if (name.starts_with(nesting)) return nesting;
+  return {};
 }
+
+bool is_nested(std::string_view name) { return !nesting_of(name).empty(); }
 
 // Of a multimodal model.
 bool is_in_language_model(std::string_view name) { return is_nested(name) || name.starts_with("lm_head."); }
@@ -31,8 +38,8 @@ std::string_view unwrapped(std::string_view tensor) {
 }
 
 std::string plain_name(std::string_view name) {
-  if (name.starts_with(new_nesting)) return cat("model.", name.substr(new_nesting.size()));
-  return std::string(name.starts_with(old_nesting) ? name.substr(old_nesting.size()) : name);
+  const std::string_view nesting = nesting_of(name);
+  return cat(nesting.empty() || nesting == old_nesting ? "" : "model.", name.substr(nesting.size()));
 }
 
 // "vision_tower", for "model.vision_tower.encoder..." and "vision_tower.encoder..." alike.
@@ -45,6 +52,13 @@ bool cut_out(std::string& text, std::string_view piece) {
   const size_t at = text.find(piece);
   if (at != std::string::npos) text.erase(at, piece.size());
   return at != std::string::npos;
+}
+
+// Of a tower or a projector, without what only some versions of Transformers have.
+std::string plain_name_in_part(std::string name) {
+  if (name.starts_with("model.")) cut_out(name, "model.");
+  if (name.starts_with("vision_tower.vision_model.")) cut_out(name, "vision_model.");
+  return name;
 }
 
 // PEFT leaves it in "mlp.modules_to_save.NAME.up_proj.bias", though not in "norm.modules_to_save.weight".
@@ -101,12 +115,13 @@ class Planner {
       : config_(config), base_(base), observer_(observer) {
     const std::vector<std::string> names = base.names();
     const auto nested = std::ranges::find_if(names, is_nested);
-    if (nested != names.end()) nesting_ = nested->starts_with(old_nesting) ? old_nesting : new_nesting;
+    if (nested != names.end()) nesting_ = nesting_of(*nested);
     for (const std::string& name : names) {
       if (nesting_.empty() || is_in_language_model(name)) {
         base_names_[plain_name(name)] = name;
       } else {
         other_parts_.insert(part_of(name));
+        base_names_[plain_name_in_part(name)] = name;
       }
     }
   }
@@ -131,7 +146,19 @@ class Planner {
   }
 
  private:
+  bool is_in_other_part(std::string_view name) const { return other_parts_.contains(part_of(name)); }
+
+  std::string paired_name(const std::string& name) const {
+    if (is_in_other_part(name)) return plain_name_in_part(name);
+    std::string plain = plain_name(name);
+    // An encoder is trained without the head that its base may have been saved with.
+    for (const std::string_view prefix : {"", "model.", "bert.", "roberta.", "mpnet."})
+      if (base_names_.contains(cat(prefix, plain))) return cat(prefix, plain);
+    return plain;
+  }
+
   void collect(const WeightSource& adapter) {
+    const bool sees = read_image_processor(base_.folder()).present();
     std::set<std::string> left_out;
     const std::vector<std::string> tensors = adapter.names();
     const bool is_multimodal =
@@ -139,7 +166,7 @@ class Planner {
     for (const std::string& tensor : tensors) {
       if (tensor.size() > name_limit_bytes) fail_damaged(cat("no model has a tensor called ", quote(tensor)));
       const std::string name(unwrapped(tensor));
-      if (is_multimodal ? !is_in_language_model(name) : other_parts_.contains(part_of(name))) {
+      if (is_in_other_part(name) ? !sees : is_multimodal && !is_in_language_model(name)) {
         left_out.insert(part_of(name));
       } else {
         file_tensor(name, stored(adapter, tensor));
@@ -153,14 +180,14 @@ class Planner {
                      "ZeRO-3 or FSDP), gather its weights and save it again"});
     if (!left_out.empty())
       observer_.notice(
-          cat("The adapter's changes to ", join(left_out), " are left out, as text does not use them."));
+          cat("The adapter's changes to ", join(left_out), " are left out, as the base does not use them."));
   }
 
   void file_tensor(std::string name, StoredTensor tensor) {
     const auto* role = std::ranges::find_if(roles, [&](const Role& r) { return name.ends_with(r.ending); });
     if (role != roles.end()) {
       name.resize(name.size() - role->ending.size());
-      Change& change = changes_[cat(plain_name(name), role->parameter)];
+      Change& change = changes_[paired_name(cat(name, role->parameter))];
       change.module = name;
       change.example = tensor.name;
       change.*role->slot = std::move(tensor);
@@ -173,7 +200,7 @@ class Planner {
     const bool is_original = cut_out(name, ".original_module");
     const bool is_copy =
         cut_out(name, ".modules_to_save") || (!is_original && config_.is_in_copied_module(name));
-    Change& change = changes_[plain_name(name)];
+    Change& change = changes_[paired_name(name)];
     change.example = tensor.name;
     (is_copy ? change.copy : change.replacement) = std::move(tensor);
   }
@@ -182,7 +209,8 @@ class Planner {
   void warn_of_missing_targets() const {
     constexpr std::string_view ending = ".weight";
     for (const auto& [name, own_name] : base_names_) {
-      if (!name.ends_with(ending) || changes_.contains(name) || name == head_name || name == table_name)
+      if (!name.ends_with(ending) || changes_.contains(name) || name == head_name || name == table_name ||
+          is_in_other_part(name))
         continue;
       const std::string module = name.substr(0, name.size() - ending.size());
       if (!config_.surely_targets(module)) continue;
@@ -203,7 +231,8 @@ class Planner {
         std::ranges::none_of(changes_, [](const auto& entry) { return entry.second.token_rows.has_value(); }))
       warn("the embedding of each token", "trainable_token_indices");
     std::set<std::string> names = {head_name};  // A tied head is not among the base's weights.
-    for (const auto& [name, own_name] : base_names_) names.insert(name);
+    for (const auto& [name, own_name] : base_names_)
+      if (!is_in_other_part(name)) names.insert(name);
     for (const std::string& name : names) {
       const bool follows_table =
           name == head_name && config_.keeps_head_tied() && changes_.contains(table_name);
@@ -341,7 +370,7 @@ class Planner {
 
   std::string name_in_base(const std::string& name) const {
     if (base_names_.contains(name)) return base_names_.at(name);
-    if (nesting_ == new_nesting)
+    if (!nesting_.empty() && nesting_ != old_nesting)
       return name == head_name ? name : cat(nesting_, name.substr(name.find('.') + 1));
     return cat(nesting_, name);
   }

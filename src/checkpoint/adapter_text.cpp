@@ -67,8 +67,14 @@ void combine_text_files(const Path& adapter, const Path& base, const Path& outpu
     return owner_of(name);
   };
   for (const std::string_view name : text_file_names()) copy_if_present(source_of(name), name, output);
+  // A processor's settings may be in either of two files, so both come from one place.
+  const bool has_processor =
+      read_image_processor(adapter).present() || !read_feature_extractor(adapter).value().as_object().empty();
   for (const std::string& name : task_file_names(owner_of(modules_file))) {
-    const Path& owner = name.find('/') != std::string::npos ? owner_of(modules_file) : owner_of(name);
+    const Path& owner = name == processor_file || name == image_processor_file
+                            ? (has_processor ? adapter : base)
+                        : name.find('/') != std::string::npos ? owner_of(modules_file)
+                                                              : owner_of(name);
     copy_if_present(owner, name, output);
   }
   if (template_owner != settings_owner) move_template(template_owner, output);

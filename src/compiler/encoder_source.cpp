@@ -5,6 +5,7 @@
 
 #include "bundle/task.h"
 #include "checkpoint/voice_files.h"
+#include "compiler/locate.h"
 #include "text/text_files.h"
 
 namespace sixfold {
@@ -18,6 +19,15 @@ int64_t own_length(const Path& folder, int64_t limit) {
           ? static_cast<double>(read_size(named))
           : read_positive(read_settings(folder, "tokenizer_config.json")["model_max_length"], 1e30);
   return static_cast<int64_t>(std::clamp(length, 1.0, static_cast<double>(limit)));
+}
+
+// sentence-transformers 6 can put each text into a chat template, or tokenise it in other ways.
+void require_plain_texts(const JsonField& file) {
+  for (const JsonField& setting : {file["modality_config"]["message"], file["query_length"],
+                                   file["document_length"], file["query_expansion"]})
+    require_one_of(setting, Json::Array(1));
+  require_one_of(file["processing_kwargs"], Json::Array(1, Json::object()));
+  require_one_of(file["transformer_task"], {"feature-extraction", "sequence-classification"});
 }
 
 bool applies_sigmoid(const JsonField& config, const JsonField& settings) {
@@ -37,15 +47,23 @@ void read_prompts(const JsonField& file, SentenceSettings& settings) {
     file["default_prompt_name"].fail("is not among the prompts");
 }
 
-}  // namespace
-
-Task find_task(const Path& folder) {
-  if (is_voice_file(folder)) return Task::synthesis;
-  const Task usual = task_of(Checkpoint(folder).config());
+Task task_by_modules(const Path& folder, Task usual) {
   if (std::ranges::count(read_sentence_modules(folder), "Pooling", &SentenceModule::kind) == 0) return usual;
   return read_settings(folder, sentence_settings_file)["model_type"].string_or("") == "CrossEncoder"
              ? Task::reranking
              : Task::embedding;
+}
+
+}  // namespace
+
+Task find_task(const Path& folder) {
+  return is_voice_file(folder) ? Task::synthesis
+                               : task_by_modules(folder, task_of(Checkpoint(folder).config()));
+}
+
+Task find_task(const CheckpointLocation& checkpoint) {
+  const Task task = find_task(checkpoint.folder);
+  return checkpoint.fine_tune ? task_by_modules(checkpoint.fine_tune->adapter, task) : task;
 }
 
 std::string_view name_of(Task task) {
@@ -78,6 +96,7 @@ EncoderSource::EncoderSource(const Path& folder, std::string_view stage, WeightF
 void EncoderSource::describe_text(int64_t context, int64_t longest_default) {
   const Path& folder = checkpoint_.folder();
   const Task task = find_task(folder);
+  require_plain_texts(read_settings(folder, sentence_length_file));
   const TextEncoderModel model =
       describe_text_encoder(checkpoint_.config(), checkpoint_, task, read_sentence_modules(folder));
   model_ = std::make_unique<EncoderModel>(static_cast<const EncoderModel&>(model));

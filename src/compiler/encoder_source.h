@@ -13,6 +13,8 @@ namespace sixfold {
 
 // What a checkpoint is for, by its config.json and the files of sentence-transformers.
 Task find_task(const Path& folder);
+struct CheckpointLocation;
+Task find_task(const CheckpointLocation& checkpoint);  // Even of a fine-tune that is not merged yet.
 inline bool encodes_text(Task task) { return task == Task::embedding || task == Task::reranking; }
 std::string_view name_of(Task task);  // As in a manifest.
 

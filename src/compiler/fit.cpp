@@ -127,7 +127,7 @@ int64_t fit_context(const DecoderSource& source, const std::string& name, const 
 
 CompileOptions options_to_run_here(const CheckpointLocation& checkpoint, CompileOptions options) {
   options.runs_here = true;
-  const Task task = find_task(checkpoint.folder);
+  const Task task = find_task(checkpoint);
   if (encodes_text(task)) options = with_encoder_defaults(options);
   if (task == Task::synthesis) voice_format(options);  // Or a cached bundle would hide that they are refused.
   if (options.context != auto_context) return options;

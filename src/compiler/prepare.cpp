@@ -25,7 +25,7 @@ Bundle prepare_bundle(std::string_view model, const LocateOptions& where, const 
                       const Observer& observer, std::string_view task) {
   describe_options(options);  // First, for it refuses bad ones at once.
   const CheckpointLocation checkpoint = locate_unmerged(model, observer, where);
-  if (!task.empty()) require_task(checkpoint.name, name_of(find_task(checkpoint.folder)), task);
+  if (!task.empty()) require_task(checkpoint.name, name_of(find_task(checkpoint)), task);
   return compile_once(checkpoint, options_to_run_here(checkpoint, options), observer);
 }
 
@@ -36,8 +36,9 @@ Bundle prepare_for_elsewhere(std::string_view model, const LocateOptions& where,
 
 CheckpointOutline outline_checkpoint(std::string_view model, const LocateOptions& where,
                                      const Observer& observer) {
-  CheckpointOutline outline{.folder = locate_unmerged(model, observer, where).folder};
-  outline.task = name_of(find_task(outline.folder));
+  const CheckpointLocation checkpoint = locate_unmerged(model, observer, where);
+  CheckpointOutline outline{.folder = checkpoint.folder};
+  outline.task = name_of(find_task(checkpoint));
   if (outline.task == task::text_generation || outline.task == task::vision_language)
     outline.context_limit =
         DecoderSource(outline.folder, WeightFormat::f32, /*context=*/0).model().context_limit;

@@ -5,10 +5,12 @@ import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import adapters
 import random_checkpoint
 import tensors
+from encoder_cases import pattern
 from logits import FP16_TOLERANCE, FP32_TOLERANCE
 from target import on_x86
 
@@ -284,7 +286,8 @@ def test_doubts_are_warnings(sixfold, adapter, case, settings, words):
         ({"peft_type": "IA3"}, ["IA3", "merge_and_unload"]),
         ({"peft_type": "PROMPT_TUNING"}, ["PROMPT_TUNING", "plain LoRA"]),
         ({"peft_type": None}, ["peft_type is missing"]),
-        ({"task_type": "SEQ_CLS"}, ["SEQ_CLS", "CAUSAL_LM"]),
+        ({"task_type": "SEQ_CLS"}, ["SEQ_CLS", "merge_and_unload"]),
+        ({"task_type": "TOKEN_CLS"}, ["TOKEN_CLS", "CAUSAL_LM"]),
         ({"init_lora_weights": "pissa_niter_4"}, ["pissa_niter_4", "path_initial_model_for_weight_conversion"]),
         ({"init_lora_weights": "OLoRA"}, ["OLoRA", "path_initial_model_for_weight_conversion"]),
         ({"init_lora_weights": "loftq"}, ["loftq", "merge_and_unload"]),
@@ -368,3 +371,49 @@ def test_missing_files_are_explained(sixfold, adapter):
     assert "has no adapter_model.safetensors" in sixfold.fails("run", folder, "hi")
     (adapter() / "adapter_config.json").unlink()
     assert "no adapter_config.json" in sixfold.fails("run", folder, "hi")
+
+
+def tune_with_numpy(folder, base, modules):
+    """An adapter, and a checkpoint with its products added. `modules` has the adapter's name for each of the base's."""
+    merged, rank, chance = shutil.copytree(base, folder / "merged"), 2, np.random.default_rng(1)
+    weights, own = tensors.read(merged / "model.safetensors"), {}
+    for name, spelling in modules.items():
+        outputs, inputs = weights[f"{name}.weight"].shape
+        a, b = (chance.normal(0, 0.5, shape).astype(np.float32) for shape in [(rank, inputs), (outputs, rank)])
+        own |= {f"base_model.model.{spelling}.lora_A.weight": a, f"base_model.model.{spelling}.lora_B.weight": b}
+        weights[f"{name}.weight"] = weights[f"{name}.weight"].astype(np.float32) + b @ a
+    tensors.write(merged / "model.safetensors", weights)
+    (adapter := folder / "adapter").mkdir()
+    tensors.write(adapter / "adapter_model.safetensors", own)
+    settings = {"peft_type": "LORA", "r": rank, "lora_alpha": rank, "base_model_name_or_path": str(base)}
+    random_checkpoint.write_json(adapter / "adapter_config.json", settings)
+    return adapter, merged
+
+
+@pytest.mark.parametrize("model", ["gemma3-pictures", "lfm2-vl", "idefics3"])
+def test_a_tower_is_merged_too(sixfold, tiny, model):
+    def answer(folder):
+        return tokens_of(run(sixfold, folder, "--image", "a.png", "--temp", 0, "--device", "reference"))
+
+    Image.fromarray(pattern(40, 30)).save(sixfold.folder / "a.png")
+    names = [name.removesuffix(".weight") for name in tensors.read(tiny(model) / "model.safetensors")]
+    # As Transformers 5 names them.
+    modules = {
+        name: "model." + name.removeprefix("model.").replace("vision_tower.vision_model.", "vision_tower.")
+        for name in names
+        if "vision" in name and name.endswith("v_proj")
+    }
+    adapter, merged = tune_with_numpy(sixfold.folder, tiny(model), modules)
+    assert answer(adapter) == answer(merged) != answer(tiny(model))
+
+
+def test_an_embedders_adapter_on_a_base_with_a_head(sixfold, tiny):
+    def vector(folder):
+        return np.array(sixfold.json("embed", folder, "Some text", "--device", "reference")["embeddings"])
+
+    query = "layers.0.self_attn.v_proj"
+    adapter, merged = tune_with_numpy(sixfold.folder, tiny("qwen3"), {f"model.{query}": query})
+    for folder in (adapter, merged):
+        shutil.copy(tiny("qwen3-embedding") / "modules.json", folder)
+        shutil.copytree(tiny("qwen3-embedding") / "1_Pooling", folder / "1_Pooling")
+    assert np.allclose(vector(adapter), vector(merged), atol=1e-5)
