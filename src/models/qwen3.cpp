@@ -36,6 +36,7 @@ DecoderParts describe(const Scope& root, const JsonField& json) {
 
 // Qwen3-Embedding is as causal as the decoder.
 TextEncoderParts describe_encoder(const Scope& root, const JsonField& json) {
+  require_one_of(json["use_bidirectional_attention"], {false});
   const Trunk trunk = read_trunk(json, {.context_limit = 32768});
   const Scope model = find_prefix(root, {"", "model"}, "norm.weight"), words = model / "embed_tokens.weight";
   words.weight({trunk.vocabulary, trunk.hidden});

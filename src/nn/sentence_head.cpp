@@ -49,7 +49,6 @@ Value pool_module(const Scope& scope, const JsonField& config, Value states) {
 
 Value dense_module(const Scope& scope, const JsonField& config, Value x) {
   require_one_of(config["use_residual"], {false});
-  require_one_of(config["module_input_name"], {"sentence_embedding"});
   const JsonField activation = config["activation_function"];
   constexpr std::string_view usual = "torch.nn.modules.activation.Tanh",
                              none = "torch.nn.modules.linear.Identity";
@@ -77,6 +76,7 @@ SentenceHead sentence_head(const Scope& root, Value states, std::span<const Sent
     const Scope scope = root / folder;
     const bool is_pooled = head.vector.shape()[0] == wanted_axis;
     if (kind == "Dropout") continue;
+    if (is_pooled) require_one_of(config["module_input_name"], {"sentence_embedding"});
     head.is_normalised = kind == "Normalize";
     if (kind == "Pooling" && !is_pooled) {
       head.vector = pool_module(scope, config, states);

@@ -148,3 +148,18 @@ def test_every_npu_graph_is_checked_and_costed(sixfold, tiny):
     estimate = sixfold.json("estimate", tiny("bert"), "--target", "qcs9100", "--prompt", 33)
     assert estimate["encode"]["graphs"] == ["encoder_1x64"]
     assert [bucket["graphs"][0] for bucket in estimate["buckets"] if bucket["us"] > 0] == graphs
+
+
+@pytest.mark.parametrize(
+    ("file", "key", "value"),
+    [
+        ("sentence_bert_config.json", "modality_config", {"text": {}, "message": {"format": "flat"}}),
+        ("sentence_bert_config.json", "processing_kwargs", {"text": {"max_length": 8}}),
+        ("sentence_bert_config.json", "query_length", 8),
+        ("config.json", "use_bidirectional_attention", True),
+    ],
+)
+def test_a_setting_that_would_be_ignored_is_refused(sixfold, tiny_copy, file, key, value):
+    path = tiny_copy("qwen3-embedding") / file
+    path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | {key: value}))
+    assert key in sixfold.fails("embed", path.parent, "a")
