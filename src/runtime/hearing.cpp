@@ -55,6 +55,9 @@ void Hearing::finish() {
 void Hearing::interrupt() {
   const std::scoped_lock lock(mutex_);
   add({.kind = Kind::interruption, .interrupts = true});
+  // Responding ends at a finish, and must tell of the answer that was cut before it does.
+  for (size_t at = waiting_.size() - 1; at > 0 && waiting_[at - 1].kind == Kind::finish; --at)
+    std::swap(waiting_[at], waiting_[at - 1]);
 }
 
 std::optional<Hearing::Heard> Hearing::next(std::chrono::milliseconds patience) {

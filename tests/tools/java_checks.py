@@ -83,6 +83,7 @@ class Checks:
     def talk(self, models, samples):
         samples.astype(np.float32).tofile(self.sixfold.folder / "samples")
         found = self.run("talk", *models)
-        assert found["events"] == "[speech, transcript, speaking, answer]" and "interrupted" in found["interrupted"]
+        assert found["events"] == "[speech, transcript, speaking, answer]"
+        assert found["interrupted"].endswith(", interrupted]")
         assert found["system"] == "Be brief." and (self.sixfold.folder / "sound").stat().st_size > 4000
         return found["user"], found["assistant"]
