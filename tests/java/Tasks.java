@@ -112,6 +112,13 @@ public final class Tasks {
     show("called", called.toolCalls.get(0).name);
     chat.addAll(List.of(called.message(), Message.tool("noon")));
     show("after call", session.chat(chat, tools, Map.of(), greedy, null).tokens.length);
+    // Neither arguments that were cut short nor any other object's text may break the chat's JSON.
+    for (int count = Math.max(called.tokens.length - 18, 1); count < called.tokens.length; ++count) {
+      GenerateOptions few = new GenerateOptions().toolName("clock").maxTokens(count);
+      Message cut = session.chat(chat.subList(0, 1), tools, null, few, null).message();
+      session.chat(List.of(chat.get(0), cut, Message.tool("noon")), tools,
+          Map.of("a", new StringBuilder("b c")), new GenerateOptions().maxTokens(1), null);
+    }
 
     GenerateOptions endless = new GenerateOptions().ignoreEndOfText(true).temperature(0);
     show("by listener", session.complete(prompt, endless, new Cancelling()).stopReason);
@@ -185,6 +192,7 @@ public final class Tasks {
                                       .generate(new GenerateOptions().temperature(0).maxTokens(16));
     try (Transcriber transcriber = new Transcriber(ears); LanguageModel model = new LanguageModel(mind);
         Voice voice = new Voice(mouth)) {
+      new VoiceSession(transcriber, model, voice, 16000, null).close();
       VoiceSession session = new VoiceSession(transcriber, model, voice, 16000, options);
       Heard heard = new Heard();
       CompletableFuture<Void> responding =

@@ -87,6 +87,7 @@ sixfold::SpeakOptions speak_options(const Json& given) {
 
 sixfold::VoiceSessionOptions voice_session_options(const Json& given) {
   sixfold::VoiceSessionOptions o;
+  if (given.is_null()) return o;
   take(given, "system", o.system);
   take(given, "pause_ms", o.pause_ms);
   take(given, "speech_interrupts", o.speech_interrupts);

@@ -21,7 +21,6 @@ final class Json {
   static String of(Object value) {
     if (value instanceof Raw) return ((Raw) value).text;
     if (value instanceof Options) return of(((Options) value).values);
-    if (value instanceof String) return quote((String) value);
     if (value instanceof List) {
       StringJoiner items = new StringJoiner(",", "[", "]");
       for (Object item : (List<?>) value) items.add(of(Objects.requireNonNull(item, "a list has a null")));
@@ -35,7 +34,8 @@ final class Json {
     if (value instanceof Double && !Double.isFinite((Double) value)) {
       throw new SixfoldException("invalid_argument", "an option is " + value, "give a finite number");
     }
-    return String.valueOf(value);
+    boolean isBare = value == null || value instanceof Number || value instanceof Boolean;
+    return isBare ? String.valueOf(value) : quote(value.toString());
   }
 
   private static String quote(String text) {

@@ -49,8 +49,8 @@ public final class Message {
     turn.put("content", images.isEmpty() ? text : parts);
     List<Object> calls = new ArrayList<>();
     for (ToolCall call : toolCalls) {
-      calls.add(Map.of("type", "function", "function",
-          Map.of("name", call.name, "arguments", new Json.Raw(call.arguments))));
+      calls.add(
+          Map.of("type", "function", "function", Map.of("name", call.name, "arguments", call.arguments)));
     }
     if (!calls.isEmpty()) turn.put("tool_calls", calls);
     return turn;
