@@ -2,9 +2,14 @@
 
 #include "setup/setup.h"
 
+#include <algorithm>
+
 #include "api/boundary.h"
 #include "api/model_request.h"
+#include "backends/qnn/device/fit.h"
 #include "bundle/layout.h"
+#include "compiler/child.h"
+#include "compiler/source.h"
 #include "deploy/deploy.h"
 
 using namespace sixfold;
@@ -23,6 +28,22 @@ setup::Request to_request(const sixfold_setup_options& given) {
   return request;
 }
 
+// As on the device itself, a chip that Qualcomm's compiler does not know gets the bundle of another of its
+// arch.
+void settle_for_known_chip(const qnn::Soc& soc, ModelRequest& request, const Observer& observer) {
+  const std::optional<qnn::Soc> stand_in = qnn::find_soc_of_arch(soc.arch);
+  if (!stand_in || std::ranges::count(qnn::known_socs(), request.soc, &qnn::Soc::name) > 0) return;
+  const qnn::Target target = qnn_target(request.compile_options({}));
+  try {
+    if (check_soc_in_child(target, observer)["arch"].as_integer() == soc.arch) return;
+  } catch (const Error& error) {
+    if (error.code() == Code::cancelled) throw;
+  }
+  observer.notice(cat("Qualcomm's compiler does not know this chip, so it compiles for ", stand_in->name,
+                      ", which has the same arch"));
+  request.soc = stand_in->name;
+}
+
 Bundle bundle_for(const std::optional<qnn::Soc>& soc, std::string_view model, ModelRequest request,
                   const Observer& observer) {
   request.device = soc ? Device::npu : Device::cpu;
@@ -32,7 +53,8 @@ Bundle bundle_for(const std::optional<qnn::Soc>& soc, std::string_view model, Mo
     throw Error(
         Code::invalid_argument,
         {.cause = "--ctx auto goes by this machine's memory, not the device's", .remedy = "give a number"});
-  request.soc = soc ? soc->name : "";
+  request.soc = soc ? qnn::target_for(*soc) : "";
+  if (soc) settle_for_known_chip(*soc, request, observer);
   return prepare_for_elsewhere(model, request.locate, request.compile_options(observer), observer);
 }
 

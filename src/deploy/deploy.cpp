@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/qnn/api/install.h"
+#include "backends/qnn/device/fit.h"
 #include "base/paths.h"
 #include "deploy/sync.h"
 
@@ -98,6 +99,24 @@ std::string name_of_bundle(const Bundle& bundle) {
   return is_safe_relative_path(name) ? name : "model";
 }
 
+// They do not matter to one who asked for the CPU, so they become notes.
+Json without_npu_faults(const JsonField& doctor) {
+  Json::Array checks;
+  int64_t faults = 0;
+  for (const JsonField& check : doctor["checks"].items()) {
+    checks.push_back(check.value());
+    if (check["status"].string() != "fault") continue;
+    if (check["check"].string() == "cache" || check["check"].string() == "bundle")
+      ++faults;
+    else
+      checks.back().set("status", "note");
+  }
+  Json report = doctor.value();
+  report.set("checks", std::move(checks));
+  report.set("faults", faults);
+  return report;
+}
+
 class Deployment {
  public:
   Deployment(const Request& request, const Observer& observer)
@@ -144,6 +163,13 @@ class Deployment {
                                 " is to run on ", soc_ ? cat("v", soc_->arch) : "its CPU"),
                    .remedy = cat("name the model's checkpoint, or compile it with --target ",
                                  soc_ ? soc_->name : "cpu")});
+    const std::string qairt = bundle.manifest()["qairt_version"].string_or("");
+    if (arch != 0 && libraries_ && qnn::is_later_release(qairt, libraries_->qairt_version))
+      throw Error(Code::incompatible_bundle,
+                  {.cause = cat("the bundle was compiled with QAIRT ", qairt, ", and the libraries for ",
+                                name_of(machine_.platform), " are of ", libraries_->qairt_version),
+                   .remedy = cat("install newer ones for the device; or run 'sixfold setup --qairt ",
+                                 libraries_->qairt_version, "' here, and compile again")});
     bundle.check_contents(observer_);
     const std::string name = name_of_bundle(bundle);
     bundle_ = "bundles/" + name;
@@ -164,7 +190,7 @@ class Deployment {
                          {"copied_bytes", tally_.copied_bytes},
                          {"unchanged_files", tally_.unchanged},
                          {"removed_files", tally_.removed},
-                         {"doctor", doctor.value()}});
+                         {"doctor", is_for_cpu_ ? without_npu_faults(doctor) : doctor.value()}});
   }
 
   const std::optional<qnn::Soc>& soc() const { return soc_; }

@@ -13,9 +13,9 @@ namespace sixfold {
 namespace {
 
 // Accounts and machines come with these names, which identify nobody and are words of our messages.
-constexpr std::array<std::string_view, 14> stock_names = {
-    "root",    "user",      "shell",   "system",   "linux", "ubuntu", "debian",
-    "android", "localhost", "sixfold", "qualcomm", "npu",   "dev",    "device"};
+constexpr std::array<std::string_view, 18> stock_names = {
+    "root",    "user",     "shell", "system", "linux",  "ubuntu", "debian",  "android", "localhost",
+    "sixfold", "qualcomm", "npu",   "dev",    "device", "qcom",   "fastrpc", "hexagon", "snapdragon"};
 
 bool is_word_letter(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0; }
 

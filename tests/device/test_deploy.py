@@ -1,5 +1,6 @@
 """`deploy`, through stand-ins for adb and ssh. The phone is the fake device."""
 
+import json
 import shlex
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import qualcomm_packages
+from fake_device.machine import Chip
 
 STAND_IN = Path(__file__).parents[1] / "tools/stand_in_remote.py"
 HOSTILE = 'it\'s $(touch hacked) `touch hacked`; "a" \\ * é'
@@ -47,9 +49,14 @@ class Remote:
 
 
 @pytest.fixture
-def phone(fake_device, build_folder, tmp_path):
+def chip():
+    return "sm8650"
+
+
+@pytest.fixture
+def phone(fake_device, chip, build_folder, tmp_path):
     """Its tools only pass on to those of this build."""
-    made = Remote(fake_device(chip="sm8650"), tmp_path / "phone")
+    made = Remote(fake_device(chip=chip), tmp_path / "phone")
     made.call_chip("SM8650")
     script(made.folder / "bin/uname", "echo Linux aarch64")
     for name in ("bin/sixfold", "bin/sixfold-compiler", "bin/qhx_generate", "lib/libsixfold.so"):
@@ -101,6 +108,19 @@ def test_a_checkpoint_is_compiled_for_the_chip_that_the_device_reports(phone, ti
 def test_doctors_faults_are_shown_and_fail_it(phone):
     (phone.runner.driver_dir / "libcdsprpc.so").unlink()
     assert "FAULT" in phone.runner("deploy", *phone.options, code=1).stdout
+    assert phone.deploy("--target", "cpu")["doctor"]["faults"] == 0
+
+
+@pytest.mark.parametrize("chip", [Chip("new", 0, 79), Chip("new", 123, 79)])  # The second id is a v81's.
+def test_a_chip_that_the_compiler_does_not_know_gets_a_bundle_of_its_arch(phone, tiny, chip):
+    phone.call_chip("SM9999")
+    report = phone.deploy(tiny(), "--ctx", 32)
+    assert json.loads(Path(report["bundle"], "sixfold.json").read_text())["arch"] == 79
+
+
+def test_a_bundle_that_is_newer_than_the_devices_libraries_is_not_copied(phone, bundles, tmp_path):
+    phone.runner("setup", "--from", qualcomm_packages.aar(tmp_path, "2.47.0"))
+    assert "setup --qairt 2.47" in phone.fails(bundles) and not (phone.there / "bundles").exists()
 
 
 def test_what_does_not_suit_the_device_is_refused(phone, bundles, build_folder):

@@ -54,8 +54,12 @@ void require_fit(const Soc& target, const NpuInfo& npu) {
            "leave --target out to run the model here; 'sixfold compile' writes a bundle for another chip"});
 }
 
+bool is_later_release(const std::string& version, const std::string& other) {
+  return release_of(version) > release_of(other);
+}
+
 void require_runtime_for(const BinaryInfo& binary, const Library& library, const Path& file) {
-  if (release_of(binary.qairt_version) <= release_of(library.version())) return;
+  if (!is_later_release(binary.qairt_version, library.version())) return;
   throw Error(
       Code::incompatible_bundle,
       {.cause = cat(file, " was compiled with QAIRT ", binary.qairt_version,

@@ -8,6 +8,8 @@
 
 namespace sixfold::qnn {
 
+bool is_later_release(const std::string& version, const std::string& other);  // Of QAIRT.
+
 // The binary's QAIRT must be no newer than the libraries.
 void require_runtime_for(const BinaryInfo& binary, const Library& library, const Path& file);
 

@@ -93,7 +93,7 @@ class Ballot {
     } catch (const Error& refusal) {
       if (!std::exchange(warned_, true))
         warn(cat("A power vote was refused, so the NPU may be slower than --power asks: ", refusal.cause(),
-                 "; ", refusal.remedy()));
+                 "; update the NPU's firmware and driver"));
       return false;
     }
   }
