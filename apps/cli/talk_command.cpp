@@ -108,6 +108,7 @@ void talk(const Arguments& arguments, Console& console) {
   Playback playback(output, Json::parse(models.text_to_speech.describe()).at("sample_rate"),
                     /*keeps_time=*/arguments.output == "-" && is_pipe(arguments.audio));
   Transcript transcript(arguments, console);
+  Console::take_request_to_end_as_interrupt();  // A shell that drops must not lose the conversation.
   sixfold::Callbacks callbacks = console.watch();
   callbacks.on_progress = [](const sixfold_progress& /*progress*/) { return !Console::interrupted(); };
   callbacks.on_sound = [&](const sixfold::Sound& sound) {

@@ -1,5 +1,8 @@
 // run and tokenize.
 
+#include <cstdlib>
+#include <filesystem>
+
 #include "answerer.h"
 #include "chat_input.h"
 #include "commands.h"
@@ -14,11 +17,31 @@ constexpr std::string_view chat_help =
     "Type a message. /image FILE adds a picture to it, /clear forgets the chat, Ctrl-C stops an answer, and "
     "/exit or Ctrl-D leaves.";
 
-// Terminals put quotes or a space around the name of a file that is dropped on them.
+std::string trimmed(const std::string& text) {
+  const size_t start = std::min(text.find_first_not_of(" \t\n"), text.size());
+  return text.substr(start, text.find_last_not_of(" \t\n") + 1 - start);
+}
+
+// Terminals quote the name of a file that is dropped on them, as for a shell.
+std::string file_named_by(const std::string& typed) {
+  if (std::error_code absent; std::filesystem::exists(typed, absent)) return typed;
+  std::string name;
+  char quote = 0;
+  for (size_t at = 0; at < typed.size(); ++at) {
+    const char letter = typed[at];
+    if (quote != 0 ? letter == quote : letter == '\'' || letter == '"')
+      quote = quote != 0 ? '\0' : letter;
+    else
+      name += quote == 0 && letter == '\\' && at + 1 < typed.size() ? typed[++at] : letter;
+  }
+  const char* home = std::getenv("HOME");
+  if (typed.starts_with("~/") && home != nullptr) name.replace(0, 1, home);
+  return name == "-" ? "./-" : name;  // Standard input is the chat's own.
+}
+
 void add_image(const std::string& typed, Images& images, Console& console) {
-  const size_t start = std::min(typed.find_first_not_of(" '\""), typed.size());
   try {
-    images.push_back(read_image(typed.substr(start, typed.find_last_not_of(" '\"") + 1 - start)));
+    images.push_back(read_image(file_named_by(typed)));
     console.note("It goes with your next message.");
   } catch (const sixfold::Error& error) {
     console.report(error);
@@ -76,16 +99,17 @@ void chat_in_terminal(const Arguments& arguments, Images images, Console& consol
   while (true) {
     std::string line;
     const Console::Line read = console.edit_line("> ", line);
-    if (read == Console::Line::end || line == "/exit" || line == "/quit" || line == "/bye") return;
-    if (read == Console::Line::interrupted || line == "/help" || line == "/?") {
+    const std::string words = trimmed(line);
+    if (read == Console::Line::end || words == "/exit" || words == "/quit" || words == "/bye") return;
+    if (read == Console::Line::interrupted || words == "/help" || words == "/?" || words == "/image") {
       console.note(chat_help);
-    } else if (line == "/clear") {
+    } else if (words == "/clear") {
       chat = new_chat(arguments);
       images.clear();
       console.note("The chat is forgotten.");
-    } else if (line.starts_with("/image ")) {
-      add_image(line.substr(line.find(' ') + 1), images, console);
-    } else if (line.find_first_not_of(" \t\n") != std::string::npos) {
+    } else if (words.starts_with("/image ")) {
+      add_image(trimmed(words.substr(words.find(' '))), images, console);
+    } else if (!words.empty()) {
       take_turn(chat, images, line, answerer, console);
     }
   }

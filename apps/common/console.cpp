@@ -95,6 +95,7 @@ sixfold::Callbacks Console::watch() {
 
 bool Console::interrupted() { return interrupt_seen; }
 void Console::forget_interrupt() { interrupt_seen = false; }
+void Console::take_request_to_end_as_interrupt() { os::on_request_to_end(on_interrupt); }
 
 Console::CancelOnInterrupt::CancelOnInterrupt(const sixfold::Session& session) {
   session_to_cancel = session.get();

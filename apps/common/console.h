@@ -38,6 +38,7 @@ class Console {
   sixfold::Callbacks watch();
   static bool interrupted();
   static void forget_interrupt();
+  static void take_request_to_end_as_interrupt();
 
   // While it lives, Ctrl-C cancels the session at once, even if no text is coming out.
   struct CancelOnInterrupt {

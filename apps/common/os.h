@@ -27,8 +27,8 @@ bool is_same_file(int file, const std::string& path);
 std::FILE* open_to_write(const std::string& path);
 bool flush_to_disk(std::FILE* file);
 
-// Ctrl-C, unless it is ignored, as it is in a shell's background job. A request to end is SIGTERM, or on
-// Windows Ctrl-Break. The handler must be safe in a signal and in another thread.
+// Ctrl-C, unless it is ignored, as it is in a shell's background job. A request to end is SIGTERM or SIGHUP,
+// or on Windows Ctrl-Break. The handler must be safe in a signal and in another thread.
 void on_interrupt(void (*handler)());
 void on_request_to_end(void (*handler)());
 void wait_for_handler();    // Sleeps until one of those has run. It may return sooner.

@@ -92,6 +92,7 @@ void on_interrupt(void (*handler)()) {
 void on_request_to_end(void (*handler)()) {
   end_handler = handler;
   std::signal(SIGTERM, on_signal);
+  if (std::signal(SIGHUP, on_signal) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);
 }
 
 void wait_for_handler() { ::sem_wait(handled); }

@@ -53,6 +53,9 @@ def test_a_picture_joins_the_next_message_and_a_bad_one_is_taken_back(sixfold, t
         command(terminal, "/image 'my photo.png' \r")
         assert turn(terminal, "hello")[0] == expected
         assert turn(terminal, "again")[1] >= expected - 1
+        command(terminal, "/clear \r")
+        command(terminal, "/image my\\ photo.png\r")
+        assert turn(terminal, "hello")[0] == expected
 
 
 def test_a_later_turn_reuses_the_cache(sixfold, tiny):
