@@ -23,6 +23,8 @@ sem_t* const handled = [] {
 }();
 
 void on_signal(int signal) {
+  if (signal == SIGHUP)
+    std::signal(SIGHUP, SIG_IGN);  // One hang-up comes from both the shell and the kernel.
   (signal == SIGINT ? interrupt_handler : end_handler).load()();
   ::sem_post(handled);
 }

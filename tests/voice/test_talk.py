@@ -163,7 +163,7 @@ def test_a_recording_gets_whole_answers_unless_it_may_interrupt(sixfold, talk):
     assert said > 1 and np.array_equal(alone[:1000], samples[:1000])
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_live_pipe_is_answered_while_it_is_open_and_a_signal_keeps_the_sound(sixfold, talk, ending):
     with sixfold.start(*talk("-", "-o", "live.wav"), stdin=subprocess.PIPE, bufsize=0) as process:
         process.stdin.write(OPEN_WAV + question().tobytes()[:60000])
@@ -171,6 +171,8 @@ def test_a_live_pipe_is_answered_while_it_is_open_and_a_signal_keeps_the_sound(s
         assert process.stdout.readline().startswith(b"You: ")
         assert process.stdout.readline() == f"Answer: {ANSWER}\n".encode()
         process.send_signal(ending)
+        while ending == signal.SIGHUP and process.poll() is None:  # A terminal that closes sends more than one.
+            process.send_signal(ending)
         assert process.wait() == -signal.SIGINT
     assert len(read_wav((sixfold.folder / "live.wav").read_bytes())[0]) > 4000
 
