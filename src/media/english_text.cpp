@@ -131,6 +131,13 @@ class SentenceReader {
     return true;
   }
 
+  // As in "**-5**" and "x=-5", but not "**GPT**-4".
+  bool can_start_number() const {
+    ptrdiff_t back = -1;
+    while (is_among(peek(back), U"*_`\"'“‘")) --back;
+    return is_space(peek(back)) || is_among(peek(back), U"([{=<>~,:");
+  }
+
   void read_symbol() {
     const char32_t code = peek(0);
     const CharacterKind kind = kind_of(code);
@@ -138,10 +145,9 @@ class SentenceReader {
     const ptrdiff_t gap = is_space(peek(-1)) ? 2 : 1;
     if (is_among(code, U"-–") && is_before_number && is_digit(peek(-1)))
       add_words(words_, code == '-' ? "dash" : "to");
-    else if (is_among(code, U"-–") && is_before_number &&
-             (is_space(peek(-1)) || is_among(peek(-1), U"([{*_`=<>~,:\"'“‘")))
+    else if (is_among(code, U"-–") && is_before_number && can_start_number())
       add_words(words_, "minus");
-    else if (code == '*' && is_digit(peek(-gap)) && is_digit(peek(gap)))
+    else if (code == '*' && peek(-1) != '\n' && is_digit(peek(-gap)) && is_digit(peek(gap)))
       add_words(words_, "times");
     else if (code == '.' && is_word_character(peek(-1)) && is_lower(peek(1)))
       add_words(words_, "dot");

@@ -73,6 +73,7 @@ WRITTEN_OUT = {
     "ON THE NPU NOW": "on the NPU now",
     "**-5** or x=-2 or \u20133 or COVID-19": "minus five or x equals minus two or minus three or COVID nineteen",
     "3*4 or 2 * 6 in 20 ms": "three times four or two times six in twenty milliseconds",
+    "**GPT**-4 in room 9\n* 2 eggs": "GPT four in room nine two eggs",
     "$5\u2013$10": "five dollars to ten dollars",
 }
 
