@@ -27,9 +27,15 @@ std::string json_term(const Json& given, bool is_lenient) {
 
 Json parse_schema(std::string_view text) {
   Json schema = Json::parse(text, "the JSON Schema", Code::invalid_argument);
-  if (schema.is_object()) return schema;
-  throw Error(Code::invalid_argument, {.cause = "the JSON Schema is not an object",
-                                       .remedy = R"(write one such as {"type": "object"})"});
+  if (!schema.is_object())
+    throw Error(Code::invalid_argument, {.cause = "the JSON Schema is not an object",
+                                         .remedy = R"(write one such as {"type": "object"})"});
+  if (!has_only_foreign_keys(schema)) return schema;
+  throw Error(Code::invalid_argument,
+              {.cause = "the JSON Schema has no keyword, so it would allow any JSON",
+               .remedy = schema.find("schema") != nullptr
+                             ? "give the value of its key 'schema'"
+                             : R"(write it as {"type": "object", "properties": {...}})"});
 }
 
 // Each rule may refer to the next, and the crate follows them on a stack that is sized for so many.

@@ -20,6 +20,8 @@ namespace {
     if (line.find_first_not_of('^') != std::string_view::npos) reason += cat(start == 0 ? "" : " ", line);
     start = end + 1;
   }
+  if (reason.starts_with("NoExtension"))
+    reason = "no token can continue it, as may happen with a multipleOf between narrow bounds";
   reason.resize(std::min(reason.size(), longest));
   throw Error(Code::invalid_argument,
               {.cause = cat("the answer cannot be held to this schema or grammar: ",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <functional>
 #include <optional>
 
@@ -67,6 +68,20 @@ bool names_type(const Json& root, const Json& schema, std::string_view type, int
          any("oneOf", is_case) || any("allOf", is_case) || (target != nullptr && is_case(*target));
 }
 
+// The crate holds numbers as doubles.
+constexpr int64_t largest = (int64_t{1} << 53) - 1;
+
+void require_exact_integers(const Json& value) {
+  if (value.is_array())
+    for (const Json& item : value.as_array()) require_exact_integers(item);
+  if (value.is_object())
+    for (const auto& [key, member] : value.as_object()) require_exact_integers(member);
+  if (value.is_number() && std::abs(value.as_number()) > largest)
+    throw Error(Code::invalid_argument, {.cause = cat("the JSON Schema has the value ", value.dump(),
+                                                      ", which is too large to be kept exact"),
+                                         .remedy = "write it as a string"});
+}
+
 }  // namespace
 
 Json resolve_schema(const Json& root, const Json& schema) {
@@ -104,6 +119,20 @@ bool is_plain_string(const Json& schema) {
          std::ranges::none_of(further, [&](const char* key) { return schema.find(key) != nullptr; });
 }
 
+bool has_only_foreign_keys(const Json& schema) {
+  constexpr std::string_view notes = " title description default examples $schema $id $comment ";
+  constexpr std::string_view keywords =
+      " type enum const $ref anyOf oneOf allOf not if format pattern minLength maxLength minimum maximum "
+      "exclusiveMinimum exclusiveMaximum multipleOf items prefixItems contains minItems maxItems uniqueItems "
+      "properties patternProperties additionalProperties propertyNames required minProperties maxProperties ";
+  bool has_foreign = false;
+  for (const auto& [key, value] : schema.as_object()) {
+    if (keywords.find(cat(" ", key, " ")) != std::string_view::npos) return false;
+    has_foreign = has_foreign || notes.find(cat(" ", key, " ")) == std::string_view::npos;
+  }
+  return has_foreign;
+}
+
 Json without_patterns(const Json& schema) {
   return change_members(schema, [](const std::string& key, Json value) {
     return key == "pattern" && value.is_string() ? std::nullopt : std::optional(std::move(value));
@@ -112,7 +141,7 @@ Json without_patterns(const Json& schema) {
 
 Json fit_for_grammar(const Json& schema) {
   // The crate recurses through references and properties, on a stack that is sized for so many.
-  constexpr int64_t most_references = 2'000, most_members = 20'000, largest = (int64_t{1} << 53) - 1;
+  constexpr int64_t most_references = 2'000, most_members = 20'000;
   int64_t references = 0, members = 0;
   return change_members(schema, [&](const std::string& key, Json value) {
     references += key == "$ref" ? 1 : 0;
@@ -120,6 +149,7 @@ Json fit_for_grammar(const Json& schema) {
       throw Error(Code::invalid_argument, {.cause = cat("the JSON Schema has more than ", most_references,
                                                         " references or ", most_members, " keys"),
                                            .remedy = "ask for less in one answer"});
+    if (key == "const" || (key == "enum" && value.is_array())) require_exact_integers(value);
     if (value.is_number() && (key == "maximum" || key == "exclusiveMaximum") && value.as_number() > largest)
       return Json(largest);
     if (value.is_number() && (key == "minimum" || key == "exclusiveMinimum") && value.as_number() < -largest)

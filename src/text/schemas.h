@@ -25,4 +25,7 @@ Json without_patterns(const Json& schema);
 // too large for it.
 Json fit_for_grammar(const Json& schema);
 
+// Whether it has keys that JSON Schema ignores, and none that narrows it: an example, say, or a wrapper.
+bool has_only_foreign_keys(const Json& schema);
+
 }  // namespace sixfold

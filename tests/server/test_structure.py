@@ -53,6 +53,8 @@ def test_the_schema_holds_only_after_the_thinking(client):
         ({"response_format": held_to(of("integer", minimum=2, maximum=1))}, "minimum"),
         ({"response_format": held_to({"$ref": "other.json"})}, "other.json"),
         ({"response_format": {"type": "json_schema", "json_schema": {"required": ["a"]}}}, "required"),
+        ({"response_format": held_to({"name": "a", "schema": of("object")})}, "key 'schema'"),
+        ({"response_format": held_to({"enum": [1234567890123456789]})}, "as a string"),
         ({"grammar": "start: missing"}, "missing"),
         ({"grammar": 'start: "a"', "response_format": {"type": "json_object"}}, "both"),
     ],
