@@ -21,8 +21,10 @@ fn open(file: &[u8]) -> Result<(impl ImageDecoder, Orientation)> {
     limits.max_alloc = Some(1 << 30);
     reader.limits(limits);
     let mut decoder = reader.into_decoder()?;
-    let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
-    Ok((decoder, orientation))
+    let exif = decoder.exif_metadata().ok().flatten().unwrap_or_default();
+    // Some programs keep JPEG's label in a WebP.
+    let orientation = Orientation::from_exif_chunk(exif.strip_prefix(b"Exif\0\0").unwrap_or(&exif));
+    Ok((decoder, orientation.unwrap_or(Orientation::NoTransforms)))
 }
 
 #[unsafe(no_mangle)]

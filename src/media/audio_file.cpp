@@ -25,6 +25,9 @@ constexpr auto signatures = std::to_array<Signature>({{"big-endian WAV", 0, "RIF
                                                       {"WAV", 8, "WAVE", open_wav},
                                                       {"FLAC", 0, "fLaC", open_flac},
                                                       {"MP4", 4, "ftyp", open_mp4},
+                                                      {"an old QuickTime movie", 4, "moov"},
+                                                      {"an old QuickTime movie", 4, "mdat"},
+                                                      {"an old QuickTime movie", 4, "wide"},
                                                       {"Opus", 28, "OpusHead"},
                                                       {"Speex", 28, "Speex   "},
                                                       {"Ogg", 0, "OggS", open_ogg},
@@ -45,7 +48,9 @@ constexpr auto signatures = std::to_array<Signature>({{"big-endian WAV", 0, "RIF
                                                       {"MIDI", 0, "MThd"},
                                                       {"an MPEG program stream", 0, "\0\0\x01\xBA"sv},
                                                       {"an MPEG transport stream", 0, "G@\0"sv},
-                                                      {"an MPEG transport stream", 0, "G@\x11"}});
+                                                      {"an MPEG transport stream", 0, "G@\x11"},
+                                                      {"an MPEG transport stream", 4, "G@\0"sv},
+                                                      {"an MPEG transport stream", 4, "G@\x11"}});
 
 // These are too short to be trusted until no MP3 is found, as one that was cut can start with any bytes.
 constexpr auto sync_words = std::to_array<Signature>({{"AAC without a container (ADTS)", 0, "\xFF\xF1"},

@@ -155,7 +155,8 @@ class Mp4Decoder final : public PacketDecoder {
 
  private:
   std::string describe_unsupported() const override {
-    if (sound_.codec == "mp4a") return "HE-AAC, or another kind of AAC than AAC-LC";
+    if (sound_.codec == "mp4a") return "HE-AAC, or another kind of AAC than plain AAC-LC";
+    if (sound_.codec == "alac") return "ALAC in QuickTime's MOV";
     static constexpr auto names =
         std::to_array<std::pair<std::string_view, std::string_view>>({{"Opus", "Opus"},
                                                                       {"samr", "AMR"},

@@ -44,6 +44,10 @@ FILES = {
     "one-bit.png": (SMOOTH.convert("1"), {}),
     "palette.png": (SMOOTH.quantize(16), {"transparency": 3}),
     "turned.png": (SMOOTH, turned(8)),
+    "turned-animation.webp": (
+        SMOOTH,
+        turned(6) | {"save_all": True, "append_images": [SMOOTH.rotate(9)], "lossless": True},
+    ),
     "one-pixel.png": (SMOOTH.resize((1, 1)), {}),
     "plain.jpg": (SMOOTH, {}),
     "progressive.jpg": (SMOOTH, {"progressive": True}),
