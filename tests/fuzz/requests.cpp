@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 
 #include "server/server.h"
 #include "targets.h"
@@ -34,7 +35,8 @@ std::string post(const std::string& route, std::string_view body) {
   require(::send(socket, message.data(), message.size(), MSG_NOSIGNAL) == std::ssize(message), "it reads");
   std::string response;
   std::array<char, 1 << 14> piece;
-  for (ssize_t size = 0; (size = ::recv(socket, piece.data(), piece.size(), 0)) > 0;)
+  // libFuzzer's timer interrupts a wait.
+  for (ssize_t size = 0; (size = TEMP_FAILURE_RETRY(::recv(socket, piece.data(), piece.size(), 0))) > 0;)
     response.append(piece.data(), size);
   ::close(socket);
   return response;
