@@ -15,33 +15,23 @@ Json read_picture(Fields& part, bool& wants_detail) {
   return {{"type", "image_url"}, {"image_url", {{"url", url}}}};
 }
 
-// Most templates read only a string, so parts stay parts only around pictures.
 Json read_content(Fields& message, bool& wants_detail) {
   const Json* content = message.find("content");
   if (content == nullptr || !content->is_array()) return message.text("content").value_or("");
   Json parts = Json::array();
-  std::string text;
-  bool has_picture = false;
   for (Fields& part : message.objects("content")) {
     const std::string type = part.choice("type", {"text", "image_url", "refusal"});
-    has_picture = has_picture || type == "image_url";
-    if (type == "image_url") {
-      parts.push_back(read_picture(part, wants_detail));
-      continue;
-    }
-    const std::string own = part.required_text(type);
-    text += (parts.empty() ? "" : "\n") + own;
-    parts.push_back({{"type", "text"}, {"text", own}});
+    parts.push_back(type == "image_url" ? read_picture(part, wants_detail)
+                                        : Json{{"type", "text"}, {"text", part.required_text(type)}});
   }
-  return has_picture ? parts : Json(text);
+  return parts;
 }
 
 Json read_message(Fields& given, bool& wants_detail) {
   given.required("role");
   const std::string role = given.choice("role", {"system", "developer", "user", "assistant", "tool"});
   if (role != "assistant") given.required("content");
-  Json message = {{"role", role == "developer" ? "system" : role},
-                  {"content", read_content(given, wants_detail)}};
+  Json message = {{"role", role}, {"content", read_content(given, wants_detail)}};
   for (const char* key : {"name", "tool_call_id", "reasoning_content"})
     if (const std::optional<std::string> text = given.text(key)) message[key] = *text;
   for (Fields& call : given.objects("tool_calls")) {
@@ -125,18 +115,8 @@ ChatRequest::ChatRequest(Fields& fields, sixfold::GenerateOptions& options) {
           {"messages", Json::array()}};
   fields.required("messages");
   bool wants_detail = false;
-  for (Fields& given : fields.objects("messages")) {
-    Json &messages = chat["messages"], message = read_message(given, wants_detail);
-    const auto instructs = [](const Json& one) {
-      return one["role"] == "system" && one["content"].is_string();
-    };
-    if (messages.size() == 1 && instructs(messages[0]) &&
-        instructs(message)) {  // Many templates take only one.
-      messages[0]["content"].get_ref<std::string&>() += "\n\n" + message["content"].get<std::string>();
-    } else {
-      messages.push_back(std::move(message));
-    }
-  }
+  for (Fields& given : fields.objects("messages"))
+    chat["messages"].push_back(read_message(given, wants_detail));
   if (chat["messages"].empty()) fields.fail("messages", "is empty", "give at least one");
   if (!wants_detail) options.max_tiles = 1;
 
@@ -155,7 +135,9 @@ ChatRequest::ChatRequest(Fields& fields, sixfold::GenerateOptions& options) {
 
 std::string ChatRequest::words() const {
   std::string text = chat["tools"].empty() ? "" : to_text(chat["tools"]);
-  for (const Json& message : chat["messages"]) text += cli::plain(message["content"]) + "\n";
+  for (const Json& message : chat["messages"])
+    for (const Json& part : message["content"])  // A string is its own one item.
+      text += cli::plain(part.contains("text") ? part["text"] : part) + "\n";
   return text;
 }
 

@@ -341,7 +341,9 @@ typedef struct sixfold_session sixfold_session;
 
 SIXFOLD_API sixfold_status sixfold_session_create(const sixfold_model* model, sixfold_session** session);
 /* `chat` is JSON: a list of {"role", "content"} messages, or an object with "messages" and optionally "tools"
- * and "chat_template_kwargs". Here and below, `answer` may be null. */
+ * and "chat_template_kwargs". The template gets the messages as they are, but SIXFOLD_GENERATE_PARSE_ANSWER
+ * first joins parts of text, and opening `system` or `developer` messages. Here and below, `answer` may be
+ * null. */
 SIXFOLD_API sixfold_status sixfold_session_chat(sixfold_session* session, const char* chat,
                                                 const sixfold_generate_options* options,
                                                 const sixfold_callbacks* callbacks, sixfold_answer** answer);

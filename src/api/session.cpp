@@ -137,6 +137,7 @@ sixfold_status sixfold_session_chat(sixfold_session* session, const char* chat,
     Pictures pictures = to_pictures(options);
     pictures.files = take_pictures(parsed, std::move(pictures.files));
     const GenerationOptions wanted = to_generation_options(options);
+    if (wanted.parse_answer) parsed = with_plain_messages(std::move(parsed));
     for (const std::string& notice : own.model->chat_template().notices_for(parsed, wanted.parses_answer()))
       if (own.notices_given.insert(notice).second) to_observer(callbacks).notice(notice);
     return own.text.answer(parsed, wanted, to_generation_callbacks(callbacks, *own.model), pictures);

@@ -1,11 +1,27 @@
 #include "text/chat.h"
 
+#include <optional>
+
 namespace sixfold {
 namespace {
 
 bool has_role(const Json& message, std::string_view role) {
   const Json* found = message.find("role");
   return found != nullptr && found->is_string() && found->as_string() == role;
+}
+
+// Nothing, if the content holds anything but text.
+std::optional<std::string> text_of(const Json& message) {
+  const Json* content = message.find("content");
+  if (content != nullptr && content->is_string()) return content->as_string();
+  if (content == nullptr || !content->is_array()) return std::nullopt;
+  std::vector<std::string_view> texts;
+  for (const Json& part : content->as_array()) {
+    const Json* text = part.find("text");
+    if (text == nullptr || !text->is_string()) return std::nullopt;
+    texts.push_back(text->as_string());
+  }
+  return join(texts, "\n");
 }
 
 }  // namespace
@@ -42,6 +58,26 @@ Chat Chat::from_json(Json document, std::string origin) {
 
 Json text_as_parts(std::string_view text) {
   return Json::Array{Json::object({{"type", "text"}, {"text", text}})};
+}
+
+Chat with_plain_messages(Chat chat) {
+  Json::Array plain;
+  std::vector<std::string> instructions;
+  for (Json& message : chat.messages) {
+    if (has_role(message, "developer")) message.set("role", "system");
+    std::optional<std::string> text = text_of(message);
+    if (text && has_role(message, "system") &&
+        (plain.empty() || (plain.size() == 1 && !instructions.empty()))) {
+      instructions.push_back(std::move(*text));
+      if (!plain.empty()) continue;
+    } else if (text) {
+      message.set("content", std::move(*text));
+    }
+    plain.push_back(std::move(message));
+  }
+  if (!instructions.empty()) plain[0].set("content", join(instructions, "\n\n"));
+  chat.messages = std::move(plain);
+  return chat;
 }
 
 std::vector<size_t> turn_starts(const Chat& chat) {

@@ -24,6 +24,10 @@ struct Chat {
 
 Json text_as_parts(std::string_view text);  // A message's content, as a list of one part.
 
+// In the form that most templates need: `developer` becomes `system`, the opening system messages become one,
+// and parts stay parts only around pictures.
+Chat with_plain_messages(Chat chat);
+
 // Where each turn starts: a turn is a user's message and all up to the next one. The first starts right after
 // the opening system messages, which belong to none.
 std::vector<size_t> turn_starts(const Chat& chat);

@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import threading
+import types
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -92,8 +93,10 @@ def test_text_whole_and_streamed(package, sixfold, tiny):
 def test_openais_other_spellings_of_a_chat(package, tiny):
     model = package.LanguageModel(tiny())
     parts = [{"type": "text", "text": text} for text in ("One", "Two")]
-    theirs = model.chat([{"role": "developer", "content": "Be"}, {"role": "user", "content": parts}], max_tokens=1)
-    plain = model.chat([{"role": "system", "content": "Be"}, {"role": "user", "content": "One\nTwo"}], max_tokens=1)
+    opening = [{"role": "developer", "content": parts}, types.MappingProxyType({"role": "system", "content": "Be"})]
+    theirs = model.chat([*opening, {"role": "user", "content": parts}], max_tokens=1)
+    joined = [{"role": "system", "content": "One\nTwo\n\nBe"}, {"role": "user", "content": "One\nTwo"}]
+    plain = model.chat(joined, max_tokens=1)
     assert plain.reused_tokens + 1 == plain.prompt_tokens == theirs.prompt_tokens
 
 

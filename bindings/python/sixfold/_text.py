@@ -123,20 +123,6 @@ def to_native(options: GenerateOptions, flags: int) -> native.GenerateOptions:
     )
 
 
-def for_templates(message: Json) -> Json:
-    """Most templates know no `developer`, and read only a string, so parts stay parts only around pictures."""
-    if not isinstance(message, Mapping):
-        return message  # The library says what is wrong.
-    plain = dict(message)
-    if plain.get("role") == "developer":
-        plain["role"] = "system"
-    if isinstance(parts := plain.get("content"), list):
-        texts = [part.get("text") if isinstance(part, Mapping) else None for part in parts]
-        if all(isinstance(text, str) for text in texts):
-            plain["content"] = "\n".join(map(str, texts))
-    return plain
-
-
 class LanguageModel(Model):
     """Generates text. Each call takes the whole chat, and runs only what differs from the call before."""
 
@@ -168,7 +154,7 @@ class LanguageModel(Model):
             ]
         chat = json.dumps(
             {
-                "messages": [*map(for_templates, messages)],
+                "messages": [dict(message) if isinstance(message, Mapping) else message for message in messages],
                 "tools": list(tools),
                 "chat_template_kwargs": template_arguments,
             }
