@@ -170,9 +170,7 @@ enum class Form : uint8_t { lines, json, npy };
 Form choose_form(const Arguments& arguments, const TextReader& reader) {
   const std::string& path = arguments.output;
   if (path.empty()) return arguments.json ? Form::json : Form::lines;
-  if (reader.file() != nullptr && reader.file()->is_same_file_as(path))
-    throw sixfold::Error(SIXFOLD_INVALID_ARGUMENT, path + " is the input too, and would be lost",
-                         "give -o another name");
+  if (reader.file() != nullptr) reader.file()->require_apart_from(path);
   for (const auto& [extension, form] :
        {std::pair(".npy", Form::npy), {".json", Form::json}, {".jsonl", Form::lines}})
     if (has_extension(path, extension)) return form;

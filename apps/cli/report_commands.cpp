@@ -1,7 +1,5 @@
 // compile, inspect, estimate and verify: each shows one report of the library's.
 
-#include <filesystem>
-
 #include "commands.h"
 #include "common/console.h"
 #include "common/format.h"
@@ -57,10 +55,8 @@ void verify(const Arguments& arguments, Console& console) {
     throw sixfold::Error(SIXFOLD_INVALID_ARGUMENT, "--text is required",
                          "name a file of text to run, a picture with --image, or a recording with --audio");
   for (const std::string& input : {arguments.file.value_or(""), options.image_file, options.audio_file})
-    if (std::error_code absent; std::filesystem::equivalent(input, options.logits_file, absent))
-      throw sixfold::Error(SIXFOLD_INVALID_ARGUMENT,
-                           options.logits_file + " is the input too, and would be lost",
-                           "give --save-logits another name");
+    if (!input.empty() && !options.logits_file.empty())
+      check_input(input, options.logits_file, "--save-logits");
   if (arguments.file) options.text = read_input(*arguments.file);
   const Json report = get_report(arguments, console, [&] {
     return sixfold::verify(arguments.model, arguments.model_options, options, console.watch());

@@ -23,9 +23,7 @@ std::unique_ptr<InputFile> open_text(const Arguments& arguments) {
     throw sixfold::Error(SIXFOLD_INVALID_ARGUMENT, "there is no text",
                          "give it as an argument, with --file or through a pipe");
   auto file = std::make_unique<InputFile>(arguments.file.value_or("-"));
-  if (file->is_same_file_as(arguments.output))
-    throw sixfold::Error(SIXFOLD_INVALID_ARGUMENT, arguments.output + " is the text too, and would be lost",
-                         "give -o another name");
+  file->require_apart_from(arguments.output);
   return file;
 }
 

@@ -91,7 +91,7 @@ void talk(const Arguments& arguments, Console& console) {
     throw sixfold::Error(SIXFOLD_INVALID_ARGUMENT, "the sound cannot go to standard output",
                          arguments.json ? "give -o FILE.wav with --json"
                                         : "give -o FILE.wav, or pipe it into a player such as aplay");
-  check_recording(arguments.audio, arguments.output);
+  check_input(arguments.audio, arguments.output);
   WavOutput output(arguments.output, console);
   const sixfold::ModelOptions placement = placement_of(arguments.model_options);
   const sixfold::VoiceModels models{

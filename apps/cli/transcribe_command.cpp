@@ -49,7 +49,7 @@ void transcribe(const Arguments& arguments, Console& console) {
     throw sixfold::Error(SIXFOLD_INVALID_ARGUMENT,
                          "--json and --format " + format + " both want standard output",
                          "leave one out, or add -o FILE");
-  check_recording(arguments.audio, arguments.output);
+  check_input(arguments.audio, arguments.output);
   const auto file = arguments.output.empty() ? nullptr : std::make_unique<OutputFile>(arguments.output);
   const auto write = [&](std::string_view text) { file ? file->write(text) : console.print(text); };
 

@@ -22,7 +22,11 @@ InputFile::~InputFile() {
   if (descriptor_ != os::standard_input) os::close(descriptor_);
 }
 
-bool InputFile::is_same_file_as(const std::string& path) const { return os::is_same_file(descriptor_, path); }
+void InputFile::require_apart_from(const std::string& output, const std::string& flag) const {
+  if (os::is_same_file(descriptor_, output))
+    throw sixfold::Error(SIXFOLD_INVALID_ARGUMENT, output + " is the input too, and would be lost",
+                         "give " + flag + " another name");
+}
 
 std::string InputFile::read() {
   std::string bytes(65536, 0);
@@ -53,11 +57,9 @@ void InputFile::fail() const {
                                                          : "check the path, and that you may read it");
 }
 
-void check_recording(const std::string& path, const std::string& output) {
-  std::error_code ignored;
-  if (!std::filesystem::is_fifo(path, ignored) && InputFile(path).is_same_file_as(output))
-    throw sixfold::Error(SIXFOLD_INVALID_ARGUMENT, output + " is the recording too, and would be lost",
-                         "give -o another name");
+void check_input(const std::string& path, const std::string& output, const std::string& flag) {
+  if (std::error_code ignored; !std::filesystem::is_fifo(path, ignored))
+    InputFile(path).require_apart_from(output, flag);
 }
 
 std::string read_input(const std::string& path) {

@@ -15,7 +15,8 @@ class InputFile {
 
   const std::string& name() const { return name_; }
   uint64_t size() const { return size_; }  // 0 if it is unknown.
-  bool is_same_file_as(const std::string& path) const;
+  // Throws if `output`, which `flag` named, is this very file.
+  void require_apart_from(const std::string& output, const std::string& flag = "-o") const;
 
   std::string read();  // Nothing at the end.
   std::string read_all(uint64_t limit_bytes);
@@ -30,7 +31,7 @@ class InputFile {
 
 // Throws if it cannot be read, or is the output too. A named pipe is left alone, as it can be opened only
 // once.
-void check_recording(const std::string& path, const std::string& output);
+void check_input(const std::string& path, const std::string& output, const std::string& flag = "-o");
 
 // A file, or standard input for "-", in any encoding.
 std::string read_input(const std::string& path);
