@@ -115,7 +115,11 @@ void write(const Json& value, int indent, int level, std::string& out) {
 
 Json Json::parse(std::string_view text, std::string_view origin, Code code) {
   TreeBuilder builder;
-  if (nlohmann::json::sax_parse(text, &builder)) return std::move(builder.result);
+  // The parser stops at a zero byte as at the end, which is right only for a text that is padded with them.
+  if (const size_t zero = text.find('\0'); text.find_first_not_of('\0', zero) != std::string_view::npos)
+    builder.problem = cat("it has a zero byte at offset ", zero);
+  else if (nlohmann::json::sax_parse(text, &builder))
+    return std::move(builder.result);
   throw Error(code, {.cause = cat(origin, " is not valid JSON: ", builder.problem),
                      .remedy = "correct it, or get a fresh copy if it was cut short"});
 }

@@ -15,7 +15,7 @@ using Syntax = ToolFormat::Syntax;
 constexpr int no_code = -1, unfinished_code = -2;
 
 std::optional<Json> try_parse(std::string_view text) {
-  if (text.find('\0') != std::string_view::npos) return std::nullopt;  // The parser would stop there.
+  if (text.find('\0') != std::string_view::npos) return std::nullopt;  // It could pass as padding.
   try {
     return Json::parse(text, "a tool call");
   } catch (const Error&) {

@@ -76,6 +76,11 @@ TEST(Json, RefusesBadSyntaxAndDeepNesting) {
       fails_with(Code::bad_input, {"64 levels"}, [] { Json::parse(std::string(1'000'000, '['), "t"); }));
 }
 
+TEST(Json, ZeroBytesMayOnlyPadTheEnd) {
+  EXPECT_EQ(Json::parse("[1]\0\0"sv, "t").dump(), "[1]");
+  EXPECT_TRUE(fails_with(Code::bad_input, {"zero byte at offset 3"}, [] { Json::parse("[1]\0[2]"sv, "t"); }));
+}
+
 TEST(JsonField, NamesThePlaceOfAFault) {
   const JsonField root(Json::parse(R"({"a": {"b": [1, "x"]}, "c": null, "d": 4.0})", "t"), "f.json",
                        Code::bad_bundle, "mend it");
