@@ -1,9 +1,20 @@
 #include "checkpoint/task_files.h"
 
+#include <array>
+
 #include "checkpoint/checkpoint.h"
 #include "text/text_files.h"
 
 namespace sixfold {
+namespace {
+
+// sentence-transformers once named this file after the family, and reads the first that it finds.
+constexpr std::array sentence_length_files = {
+    "sentence_bert_config.json",      "sentence_roberta_config.json", "sentence_distilbert_config.json",
+    "sentence_camembert_config.json", "sentence_albert_config.json",  "sentence_xlm-roberta_config.json",
+    "sentence_xlnet_config.json"};
+
+}  // namespace
 
 std::vector<SentenceModule> read_sentence_modules(const Path& folder) {
   std::vector<SentenceModule> modules;
@@ -19,10 +30,16 @@ std::vector<SentenceModule> read_sentence_modules(const Path& folder) {
   return modules;
 }
 
+JsonField read_sentence_length(const Path& folder) {
+  for (const char* name : sentence_length_files)
+    if (fs::exists(folder / name)) return read_settings(folder, name);
+  return read_settings(folder, sentence_length_files[0]);
+}
+
 std::vector<std::string> task_file_names(const Path& folder) {
-  std::vector<std::string> names;
+  std::vector<std::string> names(sentence_length_files.begin(), sentence_length_files.end());
   for (const std::string_view name :
-       {modules_file, sentence_length_file, sentence_settings_file, image_processor_file, processor_file})
+       {modules_file, sentence_settings_file, image_processor_file, processor_file})
     names.emplace_back(name);
   try {
     for (const SentenceModule& module : read_sentence_modules(folder))

@@ -11,7 +11,6 @@
 namespace sixfold {
 
 inline constexpr std::string_view modules_file = "modules.json";
-inline constexpr std::string_view sentence_length_file = "sentence_bert_config.json";
 inline constexpr std::string_view sentence_settings_file = "config_sentence_transformers.json";
 inline constexpr std::string_view image_processor_file = "preprocessor_config.json";
 inline constexpr std::string_view processor_file = "processor_config.json";
@@ -23,6 +22,8 @@ struct SentenceModule {
   JsonField config;    // An empty object if it has none.
 };
 std::vector<SentenceModule> read_sentence_modules(const Path& folder);
+
+JsonField read_sentence_length(const Path& folder);  // sentence_bert_config.json, under any of its names.
 
 // Those that the folder may have. The modules' own come last, and only once it has a sound modules.json.
 std::vector<std::string> task_file_names(const Path& folder);

@@ -13,7 +13,7 @@ namespace {
 
 // As sentence-transformers takes it.
 int64_t own_length(const Path& folder, int64_t limit) {
-  const JsonField named = read_settings(folder, sentence_length_file)["max_seq_length"];
+  const JsonField named = read_sentence_length(folder)["max_seq_length"];
   const double length =
       named.present()
           ? static_cast<double>(read_size(named))
@@ -96,7 +96,7 @@ EncoderSource::EncoderSource(const Path& folder, std::string_view stage, WeightF
 void EncoderSource::describe_text(int64_t context, int64_t longest_default) {
   const Path& folder = checkpoint_.folder();
   const Task task = find_task(folder);
-  require_plain_texts(read_settings(folder, sentence_length_file));
+  require_plain_texts(read_sentence_length(folder));
   const TextEncoderModel model =
       describe_text_encoder(checkpoint_.config(), checkpoint_, task, read_sentence_modules(folder));
   model_ = std::make_unique<EncoderModel>(static_cast<const EncoderModel&>(model));
@@ -108,7 +108,7 @@ void EncoderSource::describe_text(int64_t context, int64_t longest_default) {
       .dimensions = std::min(read_size(file["truncate_dim"], width()), width()),
       .is_normalised = model.is_normalised,
       .applies_sigmoid = task == Task::reranking && applies_sigmoid(checkpoint_.config(), file),
-      .lowers_case = read_settings(folder, sentence_length_file)["do_lower_case"].boolean_or(false),
+      .lowers_case = read_sentence_length(folder)["do_lower_case"].boolean_or(false),
       .pools_prompt = model.pools_prompt,
       .padding = model.padding};
   read_prompts(file, settings);

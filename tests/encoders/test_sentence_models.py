@@ -85,6 +85,14 @@ def test_each_setting_matters_and_a_change_is_compiled_again(sixfold, tiny_copy,
     assert error_of(sixfold, folder, model, "--device", "reference") > 2 * FP32_TOLERANCE
 
 
+def test_the_settings_may_have_an_older_name(sixfold, tiny_copy):
+    folder = tiny_copy("bert")
+    older = (folder / "sentence_bert_config.json").rename(folder / "sentence_xlm-roberta_config.json")
+    assert error_of(sixfold, folder, "bert", "--device", "reference") <= FP32_TOLERANCE
+    change(older, max_seq_length=59)
+    assert error_of(sixfold, folder, "bert", "--device", "reference") > 2 * FP32_TOLERANCE
+
+
 def test_a_bare_encoder_takes_the_mean_and_says_so(sixfold, tiny_copy):
     folder = tiny_copy("mpnet")
     (folder / "modules.json").unlink()
