@@ -5,70 +5,17 @@
 #include <map>
 #include <set>
 
+#include "checkpoint/adapter_names.h"
 #include "checkpoint/task_files.h"
 
 namespace sixfold {
 namespace {
 
-// Weights are paired by the names that they have in a model of text alone.
+// Plain names.
 const std::string table_name = "model.embed_tokens.weight";
 const std::string head_name = "lm_head.weight";
 
-// Transformers' names for the language model inside a multimodal one. Only the first holds the head too.
-constexpr std::string_view old_nesting = "language_model.";
-constexpr std::array<std::string_view, 3> nestings = {old_nesting, "model.language_model.",
-                                                      "model.text_model."};
-
 constexpr size_t name_limit_bytes = 1000;  // std::regex recurses for each character.
-
-std::string_view nesting_of(std::string_view name) {
-  for (const std::string_view nesting : nestings)
-    if (name.starts_with(nesting)) return nesting;
-  return {};
-}
-
-bool is_nested(std::string_view name) { return !nesting_of(name).empty(); }
-
-// Of a multimodal model.
-bool is_in_language_model(std::string_view name) { return is_nested(name) || name.starts_with("lm_head."); }
-
-std::string_view unwrapped(std::string_view tensor) {
-  constexpr std::string_view wrapper = "base_model.model.";
-  return tensor.starts_with(wrapper) ? tensor.substr(wrapper.size()) : tensor;
-}
-
-std::string plain_name(std::string_view name) {
-  const std::string_view nesting = nesting_of(name);
-  return cat(nesting.empty() || nesting == old_nesting ? "" : "model.", name.substr(nesting.size()));
-}
-
-// "vision_tower", for "model.vision_tower.encoder..." and "vision_tower.encoder..." alike.
-std::string part_of(std::string_view name) {
-  if (name.starts_with("model.")) name.remove_prefix(6);
-  return std::string(name.substr(0, name.find('.')));
-}
-
-bool cut_out(std::string& text, std::string_view piece) {
-  const size_t at = text.find(piece);
-  if (at != std::string::npos) text.erase(at, piece.size());
-  return at != std::string::npos;
-}
-
-// Of a tower or a projector, without what only some versions of Transformers have.
-std::string plain_name_in_part(std::string name) {
-  if (name.starts_with("model.")) cut_out(name, "model.");
-  if (name.starts_with("vision_tower.vision_model.")) cut_out(name, "vision_model.");
-  return name;
-}
-
-// PEFT leaves it in "mlp.modules_to_save.NAME.up_proj.bias", though not in "norm.modules_to_save.weight".
-void cut_out_adapter_name(std::string& name) {
-  constexpr std::string_view wrapper = ".modules_to_save.";
-  const size_t at = name.find(wrapper);
-  if (at == std::string::npos) return;
-  const size_t start = at + wrapper.size();
-  if (const size_t end = name.find('.', start); end != std::string::npos) name.erase(start, end + 1 - start);
-}
 
 [[noreturn]] void fail_damaged(std::string_view problem) {
   throw Error(Code::bad_checkpoint,
@@ -112,20 +59,7 @@ constexpr std::array roles = {
 class Planner {
  public:
   Planner(const AdapterConfig& config, const Checkpoint& base, const Observer& observer)
-      : config_(config), base_(base), observer_(observer) {
-    const std::vector<std::string> names = base.names();
-    const auto nested = std::ranges::find_if(names, is_nested);
-    if (nested != names.end()) nesting_ = nesting_of(*nested);
-    for (const std::string& name : names) {
-      if (nesting_.empty() || is_in_language_model(name)) {
-        base_names_[plain_name(name)] = name;
-      } else {
-        other_parts_.insert(part_of(name));
-        base_names_[plain_name_in_part(name)] = name;
-      }
-    }
-  }
-
+      : config_(config), base_(base), observer_(observer), names_(base.names()) {}
   MergePlan plan(const WeightSource& adapter) {
     collect(adapter);
     warn_of_missing_targets();
@@ -134,29 +68,18 @@ class Planner {
     if (tied) plan_tied_pair();
     for (const auto& [name, change] : changes_) {
       if (tied && (name == table_name || name == head_name)) continue;
-      if (!base_names_.contains(name)) fail_unmatched(name, change);
+      if (!names_.contains(name)) fail_unmatched(name, change);
       weights_[name] = change.copy ? updated(name, *change.copy) : updated(name, start_of(name));
     }
     MergePlan plan{.vocabulary = new_vocabulary()};
     for (auto& [name, weight] : weights_) {
-      weight.name = name_in_base(name);
+      weight.name = names_.own_name(name);
       plan.weights.push_back(std::move(weight));
     }
     return plan;
   }
 
  private:
-  bool is_in_other_part(std::string_view name) const { return other_parts_.contains(part_of(name)); }
-
-  std::string paired_name(const std::string& name) const {
-    if (is_in_other_part(name)) return plain_name_in_part(name);
-    std::string plain = plain_name(name);
-    // An encoder is trained without the head that its base may have been saved with.
-    for (const std::string_view prefix : {"", "model.", "bert.", "roberta.", "mpnet."})
-      if (base_names_.contains(cat(prefix, plain))) return cat(prefix, plain);
-    return plain;
-  }
-
   void collect(const WeightSource& adapter) {
     const bool sees = read_image_processor(base_.folder()).present();
     std::set<std::string> left_out;
@@ -166,7 +89,7 @@ class Planner {
     for (const std::string& tensor : tensors) {
       if (tensor.size() > name_limit_bytes) fail_damaged(cat("no model has a tensor called ", quote(tensor)));
       const std::string name(unwrapped(tensor));
-      if (is_in_other_part(name) ? !sees : is_multimodal && !is_in_language_model(name)) {
+      if (names_.is_in_other_part(name) ? !sees : is_multimodal && !is_in_language_model(name)) {
         left_out.insert(part_of(name));
       } else {
         file_tensor(name, stored(adapter, tensor));
@@ -187,20 +110,15 @@ class Planner {
     const auto* role = std::ranges::find_if(roles, [&](const Role& r) { return name.ends_with(r.ending); });
     if (role != roles.end()) {
       name.resize(name.size() - role->ending.size());
-      Change& change = changes_[paired_name(cat(name, role->parameter))];
+      Change& change = changes_[names_.paired_with(cat(name, role->parameter))];
       change.module = name;
       change.example = tensor.name;
       change.*role->slot = std::move(tensor);
       return;
     }
-    // A whole weight, perhaps inside PEFT's wrappers.
-    cut_out(name, ".base_layer");
-    cut_out(name, ".token_adapter");
-    cut_out_adapter_name(name);
-    const bool is_original = cut_out(name, ".original_module");
-    const bool is_copy =
-        cut_out(name, ".modules_to_save") || (!is_original && config_.is_in_copied_module(name));
-    Change& change = changes_[paired_name(name)];
+    const WholeWeight whole = without_wrappers(std::move(name));
+    const bool is_copy = whole.is_copy || (!whole.is_original && config_.is_in_copied_module(whole.name));
+    Change& change = changes_[names_.paired_with(whole.name)];
     change.example = tensor.name;
     (is_copy ? change.copy : change.replacement) = std::move(tensor);
   }
@@ -208,9 +126,9 @@ class Planner {
   // The only sign of a base that is as wide as the right one, and deeper.
   void warn_of_missing_targets() const {
     constexpr std::string_view ending = ".weight";
-    for (const auto& [name, own_name] : base_names_) {
+    for (const auto& [name, own_name] : names_.all()) {
       if (!name.ends_with(ending) || changes_.contains(name) || name == head_name || name == table_name ||
-          is_in_other_part(name))
+          names_.is_in_other_part(name))
         continue;
       const std::string module = name.substr(0, name.size() - ending.size());
       if (!config_.surely_targets(module)) continue;
@@ -231,8 +149,8 @@ class Planner {
         std::ranges::none_of(changes_, [](const auto& entry) { return entry.second.token_rows.has_value(); }))
       warn("the embedding of each token", "trainable_token_indices");
     std::set<std::string> names = {head_name};  // A tied head is not among the base's weights.
-    for (const auto& [name, own_name] : base_names_)
-      if (!is_in_other_part(name)) names.insert(name);
+    for (const auto& [name, own_name] : names_.all())
+      if (!names_.is_in_other_part(name)) names.insert(name);
     for (const std::string& name : names) {
       const bool follows_table =
           name == head_name && config_.keeps_head_tied() && changes_.contains(table_name);
@@ -242,8 +160,8 @@ class Planner {
   }
 
   bool head_is_tied() const {
-    if (!base_names_.contains(table_name) || !base_names_.contains(head_name))
-      return base_names_.contains(table_name) || base_names_.contains(head_name);
+    if (!names_.contains(table_name) || !names_.contains(head_name))
+      return names_.contains(table_name) || names_.contains(head_name);
     if (!changes_.contains(table_name) && !changes_.contains(head_name))
       return false;  // It makes no difference.
     const JsonField& config = base_.config();
@@ -256,7 +174,7 @@ class Planner {
   void plan_tied_pair() {
     if (!changes_.contains(table_name) && !changes_.contains(head_name)) return;
     const Change &table = changes_[table_name], &head = changes_[head_name];
-    const std::string& kept = base_names_.contains(table_name) ? table_name : head_name;
+    const std::string& kept = names_.contains(table_name) ? table_name : head_name;
     const StoredTensor start = table.replacement.value_or(head.replacement.value_or(from_base(kept)));
     require_same_shape(kept, start);
     MergedWeight shared{.dims = start.view.dims, .start = start};
@@ -274,10 +192,10 @@ class Planner {
                           : head_follows ? weights_[table_name]
                                          : shared;
     if (head.copy || (table.copy && !head_follows)) return;
-    std::erase_if(weights_, [&](const auto& entry) { return !base_names_.contains(entry.first); });
+    std::erase_if(weights_, [&](const auto& entry) { return !names_.contains(entry.first); });
   }
 
-  StoredTensor from_base(const std::string& name) const { return stored(base_, base_names_.at(name)); }
+  StoredTensor from_base(const std::string& name) const { return stored(base_, names_.own_name(name)); }
 
   StoredTensor start_of(const std::string& name) const {
     const Change& change = changes_.at(name);
@@ -294,7 +212,7 @@ class Planner {
   // But for the number of tokens.
   void require_same_shape(const std::string& name, const StoredTensor& tensor) const {
     const std::string& other = name == table_name ? head_name : table_name;
-    Dims dims = from_base(base_names_.contains(name) ? name : other).view.dims;
+    Dims dims = from_base(names_.contains(name) ? name : other).view.dims;
     if ((name == table_name || name == head_name) && dims.size() == 2 && tensor.view.dims.size() == 2)
       dims[0] = tensor.view.dims[0];
     require_shape(tensor, dims);
@@ -356,7 +274,7 @@ class Planner {
     std::set<int64_t> before, after;
     for (const std::string& name : {table_name, head_name}) {
       const Dims stored_dims =
-          base_names_.contains(name) ? base_.find(base_names_.at(name)).value().dims : Dims();
+          names_.contains(name) ? base_.find(names_.own_name(name)).value().dims : Dims();
       const Dims& dims = weights_.contains(name) ? weights_.at(name).dims : stored_dims;
       if (!stored_dims.empty()) before.insert(stored_dims[0]);
       if (!dims.empty()) after.insert(dims[0]);
@@ -366,13 +284,6 @@ class Planner {
       fail_unsaved_rows(
           cat("its embeddings and its head differ in size (", join(after, " and "), " tokens)"));
     return *after.begin();
-  }
-
-  std::string name_in_base(const std::string& name) const {
-    if (base_names_.contains(name)) return base_names_.at(name);
-    if (!nesting_.empty() && nesting_ != old_nesting)
-      return name == head_name ? name : cat(nesting_, name.substr(name.find('.') + 1));
-    return cat(nesting_, name);
   }
 
   void require_shape(const StoredTensor& tensor, const Dims& dims) const {
@@ -405,10 +316,8 @@ class Planner {
   const AdapterConfig& config_;
   const Checkpoint& base_;
   const Observer& observer_;
-  std::string_view nesting_;                       // The base's; empty for a model of text alone.
-  std::set<std::string> other_parts_;              // Of a multimodal base.
-  std::map<std::string, std::string> base_names_;  // This and the next two are by plain name.
-  std::map<std::string, Change> changes_;
+  const BaseNames names_;
+  std::map<std::string, Change> changes_;  // This and the next are by plain name.
   std::map<std::string, MergedWeight> weights_;
 };
 

@@ -70,13 +70,13 @@ void combine_text_files(const Path& adapter, const Path& base, const Path& outpu
   // A processor's settings may be in either of two files, so both come from one place.
   const bool has_processor =
       read_image_processor(adapter).present() || !read_feature_extractor(adapter).value().as_object().empty();
-  for (const std::string& name : task_file_names(owner_of(modules_file))) {
-    const Path& owner = name == processor_file || name == image_processor_file
-                            ? (has_processor ? adapter : base)
-                        : name.find('/') != std::string::npos ? owner_of(modules_file)
-                                                              : owner_of(name);
-    copy_if_present(owner, name, output);
-  }
+  const auto task_source_of = [&](std::string_view name) -> const Path& {
+    if (name == processor_file || name == image_processor_file) return has_processor ? adapter : base;
+    const bool is_in_module = name.find('/') != std::string_view::npos;
+    return owner_of(is_in_module ? modules_file : name);
+  };
+  for (const std::string& name : task_file_names(owner_of(modules_file)))
+    copy_if_present(task_source_of(name), name, output);
   if (template_owner != settings_owner) move_template(template_owner, output);
   copy_licences(adapter, base, output);
 }

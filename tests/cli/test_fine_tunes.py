@@ -390,12 +390,15 @@ def tune_with_numpy(folder, base, modules):
     return adapter, merged
 
 
-@pytest.mark.parametrize("model", ["gemma3-pictures", "lfm2-vl", "idefics3"])
-def test_a_tower_is_merged_too(sixfold, tiny, model):
-    def answer(folder):
-        return tokens_of(run(sixfold, folder, "--image", "a.png", "--temp", 0, "--device", "reference"))
-
+@pytest.fixture
+def answer(sixfold):
+    """A model's tokens about a picture."""
     Image.fromarray(pattern(40, 30)).save(sixfold.folder / "a.png")
+    return lambda folder: tokens_of(run(sixfold, folder, "--image", "a.png", "--temp", 0, "--device", "reference"))
+
+
+@pytest.mark.parametrize("model", ["gemma3-pictures", "lfm2-vl", "idefics3"])
+def test_a_tower_is_merged_too(sixfold, tiny, answer, model):
     names = [name.removesuffix(".weight") for name in tensors.read(tiny(model) / "model.safetensors")]
     # As Transformers 5 names them.
     modules = {
@@ -405,6 +408,21 @@ def test_a_tower_is_merged_too(sixfold, tiny, model):
     }
     adapter, merged = tune_with_numpy(sixfold.folder, tiny(model), modules)
     assert answer(adapter) == answer(merged) != answer(tiny(model))
+
+
+def test_the_head_beside_a_nested_language_model_is_merged(sixfold, tiny, answer):
+    adapter, merged = tune_with_numpy(sixfold.folder, tiny("idefics3"), {"lm_head": "lm_head"})
+    assert answer(adapter) == answer(merged) != answer(tiny("idefics3"))
+
+
+def test_an_adapters_settings_for_pictures_win(sixfold, tiny, answer):
+    value = "model.text_model.layers.0.self_attn.v_proj"
+    adapter, merged = tune_with_numpy(sixfold.folder, tiny("idefics3"), {value: value})
+    with_the_bases = answer(adapter)
+    change_json(merged / "preprocessor_config.json", do_image_splitting=False)
+    shutil.copy(merged / "preprocessor_config.json", adapter)
+    shutil.copy(merged / "processor_config.json", adapter)
+    assert answer(adapter) == answer(merged) != with_the_bases
 
 
 def test_an_embedders_adapter_on_a_base_with_a_head(sixfold, tiny):
