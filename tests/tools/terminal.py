@@ -32,6 +32,11 @@ class Terminal:
         self.process.wait()
         os.close(self.master)
 
+    def hang_up(self):
+        """As when its window is closed."""
+        with open(os.devnull) as nothing:
+            os.dup2(nothing.fileno(), self.master)
+
     def type(self, keys):
         os.write(self.master, keys.encode())
 

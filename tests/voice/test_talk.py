@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -12,6 +13,7 @@ import pytest
 import recordings
 import tensors
 from speech_cases import OPEN_WAV, RATE, warble
+from terminal import Terminal
 from voice_cases import read_wav
 
 ANSWER = "Hey! Hey! Hey! Hey!"
@@ -174,6 +176,20 @@ def test_a_live_pipe_is_answered_while_it_is_open_and_a_signal_keeps_the_sound(s
         while ending == signal.SIGHUP and process.poll() is None:  # A terminal that closes sends more than one.
             process.send_signal(ending)
         assert process.wait() == -signal.SIGINT
+    assert len(read_wav((sixfold.folder / "live.wav").read_bytes())[0]) > 4000
+
+
+def test_closing_the_terminal_keeps_the_sound(sixfold, talk):
+    os.mkfifo(sixfold.folder / "microphone")
+    with (
+        Terminal(sixfold, *talk("microphone", "-o", "live.wav")) as terminal,
+        (sixfold.folder / "microphone").open("wb") as microphone,
+    ):
+        microphone.write(OPEN_WAV + question().tobytes())
+        microphone.flush()
+        terminal.expect(ANSWER + "\r\n")
+        terminal.hang_up()
+        assert terminal.process.wait() == -signal.SIGINT
     assert len(read_wav((sixfold.folder / "live.wav").read_bytes())[0]) > 4000
 
 
