@@ -10,10 +10,9 @@ bool has_role(const Json& message, std::string_view role) {
   return found != nullptr && found->is_string() && found->as_string() == role;
 }
 
-// Nothing, if the content holds anything but text.
-std::optional<std::string> text_of(const Json& message) {
+// Nothing, unless the content is a list of parts that are all text.
+std::optional<std::string> joined_parts(const Json& message) {
   const Json* content = message.find("content");
-  if (content != nullptr && content->is_string()) return content->as_string();
   if (content == nullptr || !content->is_array()) return std::nullopt;
   std::vector<std::string_view> texts;
   for (const Json& part : content->as_array()) {
@@ -61,22 +60,20 @@ Json text_as_parts(std::string_view text) {
 }
 
 Chat with_plain_messages(Chat chat) {
-  Json::Array plain;
-  std::vector<std::string> instructions;
   for (Json& message : chat.messages) {
     if (has_role(message, "developer")) message.set("role", "system");
-    std::optional<std::string> text = text_of(message);
-    if (text && has_role(message, "system") &&
-        (plain.empty() || (plain.size() == 1 && !instructions.empty()))) {
-      instructions.push_back(std::move(*text));
-      if (!plain.empty()) continue;
-    } else if (text) {
-      message.set("content", std::move(*text));
-    }
-    plain.push_back(std::move(message));
+    if (auto text = joined_parts(message)) message.set("content", std::move(*text));
   }
-  if (!instructions.empty()) plain[0].set("content", join(instructions, "\n\n"));
-  chat.messages = std::move(plain);
+  std::vector<std::string_view> instructions;
+  for (const Json& message : chat.messages) {
+    const Json* content = message.find("content");
+    if (!has_role(message, "system") || content == nullptr || !content->is_string()) break;
+    instructions.push_back(content->as_string());
+  }
+  if (instructions.size() > 1) {
+    chat.messages[0].set("content", join(instructions, "\n\n"));
+    chat.messages.erase(chat.messages.begin() + 1, chat.messages.begin() + std::ssize(instructions));
+  }
   return chat;
 }
 
