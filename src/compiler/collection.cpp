@@ -1,6 +1,7 @@
 #include "compiler/collection.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "bundle/layout.h"
 #include "compiler/child.h"
@@ -74,7 +75,7 @@ void require_room(const Path& output, std::span<const Job> jobs, const Checkpoin
   if (has_manifest(output)) refuse("it is a bundle itself");
   if (fs::exists(output / "tokenizer.json")) refuse("it holds a checkpoint");
   for (const Job& job : jobs) require_replaceable(output / job.folder);
-  const std::string fingerprint = fingerprint_of(checkpoint);
+  std::optional<std::string> fingerprint;
   for (const std::string& folder : target_folders(output)) {
     const bool is_replaced = std::ranges::count(jobs, folder, &Job::folder) > 0;
     // Compiling again is the remedy for a damaged bundle.
@@ -83,7 +84,9 @@ void require_room(const Path& output, std::span<const Job> jobs, const Checkpoin
     const JsonField other = read_manifest(output / folder / manifest_name)["model"];
     if (other["name"].string() != checkpoint.name)
       refuse(cat(folder, " holds ", quote(other["name"].string()), ", not ", quote(checkpoint.name)));
-    if (!is_replaced && other["fingerprint"].present() && other["fingerprint"].string() != fingerprint)
+    if (is_replaced || !other["fingerprint"].present()) continue;
+    if (!fingerprint) fingerprint = fingerprint_of(checkpoint);
+    if (other["fingerprint"].string() != *fingerprint)
       refuse(cat(folder, " holds other weights of that name, and --target does not replace it"));
   }
 }
