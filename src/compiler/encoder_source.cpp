@@ -12,8 +12,7 @@ namespace sixfold {
 namespace {
 
 // As sentence-transformers takes it.
-int64_t own_length(const Path& folder, int64_t limit) {
-  const JsonField named = read_sentence_length(folder)["max_seq_length"];
+int64_t own_length(const Path& folder, const JsonField& named, int64_t limit) {
   const double length =
       named.present()
           ? static_cast<double>(read_size(named))
@@ -96,19 +95,20 @@ EncoderSource::EncoderSource(const Path& folder, std::string_view stage, WeightF
 void EncoderSource::describe_text(int64_t context, int64_t longest_default) {
   const Path& folder = checkpoint_.folder();
   const Task task = find_task(folder);
-  require_plain_texts(read_sentence_length(folder));
+  const JsonField tokenising = read_sentence_length(folder);
+  require_plain_texts(tokenising);
   const TextEncoderModel model =
       describe_text_encoder(checkpoint_.config(), checkpoint_, task, read_sentence_modules(folder));
   model_ = std::make_unique<EncoderModel>(static_cast<const EncoderModel&>(model));
-  context_ = choose_context(context, std::min(own_length(folder, model.context_limit), longest_default),
-                            model.context_limit);
+  const int64_t length = own_length(folder, tokenising["max_seq_length"], model.context_limit);
+  context_ = choose_context(context, std::min(length, longest_default), model.context_limit);
   const JsonField file = read_settings(folder, sentence_settings_file);
   SentenceSettings settings{
       .width = width(),
       .dimensions = std::min(read_size(file["truncate_dim"], width()), width()),
       .is_normalised = model.is_normalised,
       .applies_sigmoid = task == Task::reranking && applies_sigmoid(checkpoint_.config(), file),
-      .lowers_case = read_sentence_length(folder)["do_lower_case"].boolean_or(false),
+      .lowers_case = tokenising["do_lower_case"].boolean_or(false),
       .pools_prompt = model.pools_prompt,
       .padding = model.padding};
   read_prompts(file, settings);
