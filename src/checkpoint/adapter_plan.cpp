@@ -60,6 +60,7 @@ class Planner {
  public:
   Planner(const AdapterConfig& config, const Checkpoint& base, const Observer& observer)
       : config_(config), base_(base), observer_(observer), names_(base.names()) {}
+
   MergePlan plan(const WeightSource& adapter) {
     collect(adapter);
     warn_of_missing_targets();
