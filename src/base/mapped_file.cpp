@@ -1,5 +1,6 @@
 #include "base/mapped_file.h"
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/os/files.h"
@@ -18,7 +19,12 @@ MappedFile::MappedFile(const Path& path) {
 }
 
 void MappedFile::evict(std::span<const std::byte> part) const {
-  if (data_ && !part.empty()) os::evict(part);
+  if (!data_ || part.empty()) return;
+  // Reading a page makes its neighbours resident too, as far as one page table reaches.
+  constexpr size_t reach = 2 << 20;
+  const size_t offset = part.data() - data_.get();
+  const size_t first = offset - std::min(offset, reach), end = std::min(offset + part.size() + reach, size_);
+  os::evict(bytes().subspan(first, end - first));
 }
 
 }  // namespace sixfold

@@ -37,6 +37,7 @@ std::vector<float> Weights::floats(std::string_view name) const {
   row.dims = {1, element_count(row.dims)};
   std::vector<float> values(row.dims[1]);
   Matrix::quantise(name, row, WeightFormat::f32).view().dequantise_row(0, values);
+  (changed ? *rounded_ : source_).evict(name);
   return values;
 }
 

@@ -6,7 +6,9 @@
 #include <fstream>
 #include <new>
 
+#include "base/safetensors.h"
 #include "cpu/fixture.h"
+#include "quant/weights.h"
 
 namespace {
 
@@ -84,6 +86,26 @@ TEST(CpuMemory, TheCacheBecomesResidentOnlyAsItFills) {
   const auto session = stage->new_session();
   run_in_chunks(*stage, *session, random_floats(301 * width, /*seed=*/1), 100);
   EXPECT_LT(resident_bytes() - before, cache_bytes / 10);
+}
+
+// Linux maps 64 kB or more around each page that is read, which here would add up to over 12 MB.
+TEST(CpuMemory, ReadingSmallWeightsLeavesNoneOfTheirNeighboursResident) {
+  constexpr int64_t layers = 200;
+  const TemporaryFolder folder;
+  const std::vector<float> gain = {1, 2, 3}, matrix(32'768);
+  SafetensorsWriter writer(folder / "weights", 2 * layers);
+  for (int64_t layer = 0; layer < layers; ++layer) {
+    writer.add(cat("gain.", layer), DType::f32, {std::ssize(gain)}, std::as_bytes(std::span(gain)));
+    writer.add(cat("matrix.", layer), DType::f32, {1, std::ssize(matrix)}, std::as_bytes(std::span(matrix)));
+  }
+  writer.finish();
+  const SafetensorsFile file(folder / "weights", Code::bad_checkpoint, "");
+  const Weights weights(file, WeightFormat::w8);
+  ASSERT_EQ(weights.floats("gain.0"), gain);
+
+  const int64_t before = resident_bytes();
+  for (int64_t layer = 0; layer < layers; ++layer) ASSERT_EQ(weights.floats(cat("gain.", layer)), gain);
+  EXPECT_LT(resident_bytes() - before, 4'000'000);
 }
 
 }  // namespace
