@@ -14,7 +14,7 @@ class MappedFile {
   explicit MappedFile(const Path& path);
 
   std::span<const std::byte> bytes() const { return {data_.get(), size_}; }
-  // Takes these pages out of the process's resident memory. They are read again if they are used again.
+  // Takes these pages, and 2 MiB on each side, out of resident memory. They are read again if they are used.
   void evict(std::span<const std::byte> part) const;
 
  private:
